@@ -1,0 +1,3 @@
+from edgeids.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""From findings to the records that leave the sensor."""

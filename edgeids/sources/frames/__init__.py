@@ -1,0 +1,1 @@
+"""Walkers that cut a buffer into frames, one for each container format. Compiled."""
