@@ -48,4 +48,4 @@ class Finding(Struct, frozen=True, kw_only=True):
     victim: Party = Party()
     conversation: Conversation | None = None
     subject: str = ""  # keeps incidents apart that share an attacker and a family: a topic, an operation
-    context: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies it; more keys for `alert.context`
+    context: dict[str, Any] = {}  # more keys for `alert.context`

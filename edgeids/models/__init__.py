@@ -1,0 +1,1 @@
+"""The bundle format, its back ends, and the bundles that ship."""

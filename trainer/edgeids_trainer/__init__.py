@@ -1,0 +1,1 @@
+"""Makes the models that edgeids runs. The gateway never imports this package."""
