@@ -74,4 +74,6 @@ def _warn_of_blind_spots(traffic: Traffic) -> None:
     for link_type, packets in traffic.unsupported.items():
         warn(f"{counted(packets, 'packet')} of link type {link_type} could not be examined: it is not supported")
     if traffic.faults:
-        warn(f"{counted(int(traffic.faults), 'packet')} hit a fault in edgeids ({traffic.last_fault}); please report it")
+        warn(
+            f"{counted(int(traffic.faults), 'packet')} hit a fault in edgeids ({traffic.last_fault}); please report it"
+        )

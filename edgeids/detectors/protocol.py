@@ -33,9 +33,15 @@ class ProtocolDetector:
             elif isinstance(fact, Move):
                 yield from self._takeovers.move(fact)
             elif isinstance(fact, DnsConflict):
-                yield _dns_spoofing(fact)
+                yield _dns_spoofing(fact, self._forger(fact))
             elif isinstance(fact, Malformed):
                 yield from self._malformed(fact)
+
+    def _forger(self, fact: DnsConflict) -> str | None:
+        """Both answers carry the server's address. Suspect a man in the middle, or else a station not asked."""
+        suspects = [mac for mac in set(fact.macs) if self._takeovers.is_posing(mac, fact.ends.client_ip, fact.time)]
+        suspects = suspects or [mac for mac in fact.macs if mac != fact.asked_mac]
+        return suspects[0] if len(suspects) == 1 else None
 
     def _malformed(self, fact: Malformed) -> Iterator[Finding]:
         ends = fact.ends
@@ -54,10 +60,7 @@ class ProtocolDetector:
             )
 
 
-def _dns_spoofing(fact: DnsConflict) -> Finding:
-    # Both answers carry the server's address. The forged one is the one from a station that was not asked.
-    strangers = [mac for mac in fact.macs if mac != fact.asked_mac]
-    forger = strangers[0] if len(strangers) == 1 else None
+def _dns_spoofing(fact: DnsConflict, forger: str | None) -> Finding:
     first, second = (", ".join(answer[:3]) or "no address" for answer in fact.answers)
     blame = f"{forger} forged one in the name of {fact.ends.server_ip}" if forger else "who forged one cannot be told"
     return Finding(

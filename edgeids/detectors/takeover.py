@@ -46,12 +46,17 @@ def _finding(time: float, signature: Signature, attacker: Party, victim: Party, 
 
 class Takeovers:
     def __init__(self) -> None:
-        self.claims: Recent[tuple[str, str], Takeover] = Recent(MAX_CLAIMS)  # by claimant and address
+        self._claims: Recent[tuple[str, str], Takeover] = Recent(MAX_CLAIMS)  # by claimant and address
         self._pushed: Recent[tuple[str, str], ArpClaim] = Recent(MAX_CLAIMS)  # by claimant and the host told
 
     def _current(self, mac: str | None, ip: str | None, time: float) -> Takeover | None:
-        takeover = self.claims.get((mac, ip)) if mac and ip else None
+        takeover = self._claims.get((mac, ip)) if mac and ip else None
         return takeover if takeover and abs(time - takeover.last) < FORGET_S else None
+
+    def is_posing(self, mac: str | None, victim_ip: str | None, time: float) -> bool:
+        """Whether the station has lately pushed a claim on this host."""
+        push = self._pushed.get((mac, victim_ip)) if mac and victim_ip else None
+        return push is not None and self._current(mac, push.ip, time) is not None
 
     def claim(self, claim: ArpClaim) -> Iterator[Finding]:
         rival = self._current(claim.previous_mac, claim.ip, claim.time)
@@ -59,7 +64,7 @@ class Takeovers:
             yield from self._owner_heard(rival, claim.time, claim.ip, claim.mac, claim.previous_mac, by_arp=True)
             return
         takeover = self._current(claim.mac, claim.ip, claim.time) or Takeover(claim.time, claim.time, None)
-        self.claims.put((claim.mac, claim.ip), takeover)
+        self._claims.put((claim.mac, claim.ip), takeover)
         takeover.last = claim.time
         takeover.owner = takeover.owner or claim.previous_mac
         takeover.own_ip = claim.own_ip
