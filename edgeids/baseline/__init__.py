@@ -1,0 +1,1 @@
+"""What is normal at one site: its devices, and who commands and publishes what."""
