@@ -104,6 +104,7 @@ DEAD_CONTROL: Final = _count("dead_control_services", "services", "Dead services
 
 # Flows that others began.
 INBOUND: Final = _count("inbound_flows", "flows", "Flows that others began with the device")
+INBOUND_JOINED: Final = _count("inbound_joined", "flows", "Inbound TCP sessions first seen while under way")
 INBOUND_DEAD: Final = _count("inbound_dead", "flows", "Inbound flows, less those that came alive")
 INBOUND_PEERS: Final = _count("inbound_new_peers", "hosts", "Hosts heard from for the first time")
 INBOUND_DEAD_PEERS: Final = _count("inbound_dead_peers", "hosts", "New inbound hosts, less those that came alive")

@@ -38,6 +38,7 @@ class Contacts:
         client, server = flow.client, flow.server
         if flow.began == flows.JOINED:
             self.out.count(catalogue.JOINED)
+            server.device.add(catalogue.INBOUND_JOINED, 1.0)
         elif flow.began == flows.REPLY:
             server.device.add(catalogue.STRAY_REPLIES, 1.0)
             client.device.add(catalogue.STRAY_REPLIES + 1, 1.0)

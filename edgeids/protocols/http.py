@@ -66,7 +66,8 @@ class HttpParser(Parser):
         self.server = Side()
         self.status: i64 = 0
         self.asked_head = False
-        self.authorising = False  # the request awaiting its response has credentials
+        self.authorising = False  # the request awaiting its response has an Authorization header
+        self.logging_in = False  # it has a password field; such pages often answer 200 to a wrong one
         self.is_form = False
         self.is_text = False
         self.body = b""
@@ -109,9 +110,11 @@ class HttpParser(Parser):
             if not _is_response(data, start, end):
                 return False
             self.status = _number(data, start + 9, end, 10)
-            if self.authorising and self.status >= 200:
-                self.authorising = False
-                out.login(self.status not in (401, 403, 407))
+            is_refusal = self.status in (401, 403, 407)
+            if (self.authorising and self.status >= 200) or (self.logging_in and is_refusal):
+                out.login(not is_refusal)
+            if self.status >= 200:
+                self.authorising = self.logging_in = False
             if 400 <= self.status < 500 or self.status == 501:
                 out.count(catalogue.HTTP_REJECTED)
             return True
@@ -217,7 +220,7 @@ class HttpParser(Parser):
     def _credentials(self, out: Observer, text: bytes) -> None:
         credentials = webtext.credentials_in(text)
         if credentials is not None:
-            self.authorising = True
+            self.logging_in = True
             out.credential(digest(out.secret, credentials, 0, len(credentials)))
 
 

@@ -15,7 +15,7 @@ from edgeids.protocols.base import DONE, LOST, Observer, Parser, Protocol
 
 NEW_KEYS: Final = 21
 MAX_PACKET: Final = 35000
-MAX_REPLIES: Final = 40  # no server allows this many attempts, so the login was a success that we missed
+IN_SESSION: Final = 3  # replies in a row that are no refusal: the success shared its segment with something else
 PATIENCE: Final = 10  # failures that are counted without waiting for the end
 
 
@@ -27,7 +27,7 @@ class SshParser(Parser):
         self.asked = False  # the client has spoken since the server's last reply
         self.accept_size: i64 = 0
         self.refusal_size: i64 = 0
-        self.replies: i64 = 0
+        self.others: i64 = 0
         self.failures: i64 = 0
         self.over = False
 
@@ -60,10 +60,10 @@ class SshParser(Parser):
 
     def _reply(self, out: Observer, size: i64) -> None:
         self.asked = False
-        self.replies += 1
+        self.others = 0 if size == self.refusal_size or not self.refusal_size else self.others + 1
         if not self.accept_size:
             self.accept_size = size
-        elif size < min(self.accept_size, self.refusal_size if self.refusal_size else 64) or self.replies > MAX_REPLIES:
+        elif size < min(self.accept_size, self.refusal_size if self.refusal_size else 64) or self.others >= IN_SESSION:
             out.login(True)
             self.over = True
         elif not self.refusal_size:
@@ -73,11 +73,9 @@ class SshParser(Parser):
             if self.failures >= PATIENCE:
                 out.count(catalogue.LOGIN_FAILURES, float(self.failures))
                 self.failures = 0
-        else:
-            self.replies += 4  # a key probe or a prompt; many of them mean a session under way
 
     def close(self, out: Observer) -> None:
-        if self.refusal_size and not self.over:
+        if self.refusal_size and not self.over and self.others <= 1:  # the last may be "too many failures"
             out.count(catalogue.LOGIN_FAILURES, float(max(self.failures, 1)))
         self.over = True
 

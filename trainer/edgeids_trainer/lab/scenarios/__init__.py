@@ -1,0 +1,1 @@
+"""Scenario files. `edgeids_trainer.lab.scenario.Act` describes their fields."""
