@@ -2,7 +2,8 @@
 
 A row describes one device during one second. It holds each counter, then the one-minute and ten-minute trends of
 the counters that have them, then a few measures of shape. Every value is stored as a *level* from 0 to 255, on a
-logarithmic scale that is the same on every network.
+logarithmic scale that is the same on every network. Trends are there for slow attacks, so plain volumes have none:
+a busy hour must not add up to a flood.
 
 Addresses, port numbers, sequence numbers, the time of day, and TTL, MSS and window values are never features: they
 identify a network, not an attack.
@@ -62,16 +63,16 @@ def _both(name: str, unit: str, meaning: str, trend: bool = True, step: float = 
 
 
 # Packets.
-PACKETS: Final = _both("packets", "packets", "Packets")
+PACKETS: Final = _both("packets", "packets", "Packets", False)
 BYTES: Final = _both("bytes", "bytes", "Bytes from the IP header on", False, 100.0)
 DATA: Final = _both("data", "packets", "Packets with a payload", False)
 FRAGMENTS: Final = _both("fragments", "packets", "IP fragments", False)
-SYNS: Final = _both("syns", "packets", "TCP connection requests")
+SYNS: Final = _both("syns", "packets", "TCP connection requests", False)
 RESETS: Final = _both("resets", "packets", "TCP resets", False)
 FINS: Final = _both("fins", "packets", "Orderly TCP closes", False)
 DATAGRAMS: Final = _both("udp", "packets", "UDP packets", False)
-ECHOES: Final = _both("echoes", "packets", "Ping requests")
-UNANSWERED: Final = _both("unanswered", "packets", "Packets in flows whose other end has said nothing")
+ECHOES: Final = _both("echoes", "packets", "Ping requests", False)
+UNANSWERED: Final = _both("unanswered", "packets", "Packets in flows whose other end has said nothing", False)
 STRAY_REPLIES: Final = _both("stray_replies", "flows", "Replies to requests that were never seen")
 ERRORS: Final = _both("icmp_errors", "packets", "ICMP errors", False)
 STRAY_ERRORS: Final = _both("stray_errors", "packets", "ICMP errors about flows that were never seen", False)
@@ -84,7 +85,7 @@ BUSIEST_FLOW: Final = _count("busiest_flow", "packets", "Packets sent in the dev
 OPENED: Final = _count("flows_opened", "flows", "Flows opened", LOAD)
 JOINED: Final = _count("flows_joined", "flows", "TCP sessions first seen while under way", NO_LEAD, False)
 STRAYS: Final = _count("flows_stray", "flows", "TCP flows begun with neither a request nor data, less those alive")
-ALIVE: Final = _count("flows_alive", "flows", "Flows that came alive")
+ALIVE: Final = _count("flows_alive", "flows", "Flows that came alive", NO_LEAD, False)
 REFUSED: Final = _count("flows_refused", "flows", "Flows refused with a reset or an ICMP error")
 HALF_OPEN: Final = _count("flows_half_open", "flows", "Flows opened, less those that came alive")
 EMPTY: Final = _count("flows_empty", "flows", "Connections closed without the opener saying anything")
@@ -104,7 +105,9 @@ DEAD_CONTROL: Final = _count("dead_control_services", "services", "Dead services
 
 # Flows that others began.
 INBOUND: Final = _count("inbound_flows", "flows", "Flows that others began with the device")
-INBOUND_JOINED: Final = _count("inbound_joined", "flows", "Inbound TCP sessions first seen while under way")
+INBOUND_JOINED: Final = _count(
+    "inbound_joined", "flows", "Inbound TCP sessions first seen while under way", NO_LEAD, False
+)
 INBOUND_DEAD: Final = _count("inbound_dead", "flows", "Inbound flows, less those that came alive")
 INBOUND_PEERS: Final = _count("inbound_new_peers", "hosts", "Hosts heard from for the first time")
 INBOUND_DEAD_PEERS: Final = _count("inbound_dead_peers", "hosts", "New inbound hosts, less those that came alive")
@@ -131,7 +134,7 @@ DNS_TEXT: Final = _count("dns_text_queries", "queries", "Queries for record type
 DNS_FAILURES: Final = _count("dns_failures", "answers", "Answers that the name does not exist")
 
 # HTTP.
-HTTP_REQUESTS: Final = _count("http_requests", "requests", "HTTP requests", WEB)
+HTTP_REQUESTS: Final = _count("http_requests", "requests", "HTTP requests", WEB, False)
 HTTP_POSTS: Final = _count("http_posts", "requests", "HTTP requests that send data", NO_LEAD, False)
 HTTP_NEW_PATHS: Final = _count("http_new_paths", "paths", "Paths asked for for the first time")
 HTTP_REJECTED: Final = _count("http_rejected", "responses", "HTTP requests rejected as wrong, forbidden or missing")
@@ -152,20 +155,20 @@ TELNET_BEATS: Final = _count("telnet_beats", "packets", "Tiny binary messages wh
 # MQTT.
 MQTT_CONNECTS: Final = _count("mqtt_connects", "messages", "MQTT connection requests", MQTT)
 MQTT_CLIENTS: Final = _count("mqtt_new_clients", "ids", "MQTT client ids used for the first time")
-MQTT_PUBLISHES: Final = _count("mqtt_publishes", "messages", "MQTT messages published", MQTT)
-MQTT_BYTES: Final = _count("mqtt_published_bytes", "bytes", "Bytes of MQTT messages published", NO_LEAD, True, 100.0)
+MQTT_PUBLISHES: Final = _count("mqtt_publishes", "messages", "MQTT messages published", MQTT, False)
+MQTT_BYTES: Final = _count("mqtt_published_bytes", "bytes", "Bytes of MQTT messages published", NO_LEAD, False, 100.0)
 MQTT_TOPICS: Final = _count("mqtt_new_topics", "topics", "Topics published to for the first time", NO_LEAD, False)
 MQTT_SUBSCRIBES: Final = _count("mqtt_subscribes", "messages", "MQTT subscription requests", MQTT)
 MQTT_MALFORMED: Final = _count("mqtt_malformed", "messages", "MQTT messages that break the standard", MQTT)
 
 # Modbus/TCP.
-MODBUS_REQUESTS: Final = _count("modbus_requests", "requests", "Modbus requests", CONTROL)
+MODBUS_REQUESTS: Final = _count("modbus_requests", "requests", "Modbus requests", CONTROL, False)
 MODBUS_WRITES: Final = _count("modbus_writes", "requests", "Modbus writes", NO_LEAD, False)
 MODBUS_DIAGNOSTICS: Final = _count("modbus_diagnostics", "requests", "New diagnostic and identification requests")
 MODBUS_FUNCTIONS: Final = _count("modbus_new_functions", "codes", "Function codes used for the first time")
 MODBUS_UNITS: Final = _count("modbus_dead_units", "units", "New unit ids at a server, less those that gave data")
 MODBUS_RANGES: Final = _count("modbus_new_ranges", "ranges", "Start addresses asked for for the first time")
-MODBUS_EXCEPTIONS: Final = _count("modbus_exceptions", "responses", "Modbus requests refused")
+MODBUS_EXCEPTIONS: Final = _count("modbus_exceptions", "responses", "Modbus requests refused", NO_LEAD, False)
 MODBUS_MISSES: Final = _count("modbus_new_exceptions", "responses", "Refusals of requests made for the first time")
 MODBUS_MALFORMED: Final = _count("modbus_malformed", "requests", "Modbus requests that break the standard")
 
