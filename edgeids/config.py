@@ -8,10 +8,12 @@ from typing import Annotated, Any
 from msgspec import Meta, field
 
 from edgeids.alerts.settings import Journal, Mqtt, Suppression
+from edgeids.baseline.settings import BaselineSettings
 from edgeids.errors import InputError
 from edgeids.features.traffic import Sizes
 from edgeids.section import Address, Network, Parsed
 from edgeids.section import Section as Section
+from edgeids.telemetry.settings import TelemetrySettings
 from edgeids.yamlfile import YamlFile, suggestion
 
 PACKAGE = Path(__file__).parent
@@ -55,6 +57,8 @@ class Settings(Section, frozen=True):
     mqtt: Mqtt = Mqtt()
     devices: Annotated[dict[Address, Name], Meta(max_length=10_000)] = field(default_factory=dict)
     suppress: Annotated[tuple[Suppression, ...], Meta(max_length=1000)] = ()
+    baseline: BaselineSettings = BaselineSettings()
+    telemetry: TelemetrySettings = TelemetrySettings()
     state_dir: Path = Path("/var/lib/edgeids")
     journal: Journal = Journal()
     tables: Tables = Tables()
