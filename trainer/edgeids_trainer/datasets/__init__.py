@@ -1,0 +1,1 @@
+"""From labelled captures to the windows that models learn from."""

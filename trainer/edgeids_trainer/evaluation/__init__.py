@@ -1,0 +1,1 @@
+"""Scores a bundle as the gateway would run it, and writes its model card."""

@@ -1,0 +1,1 @@
+"""Turns trained models into bundles, and checks them with the gateway's own back ends."""

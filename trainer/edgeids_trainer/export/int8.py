@@ -1,0 +1,44 @@
+"""Converts a Keras network to full-int8 TFLite with built-in operators only.
+
+The converter runs in a process of its own, because it crashes the interpreter on some graphs and floods the terminal.
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import keras
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeids.errors import InputError
+
+
+def convert(model: keras.Model, typical: NDArray[np.float32]) -> bytes:
+    """`typical` inputs set each tensor's range."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        model.save(folder / "model.keras")
+        np.save(folder / "typical.npy", typical)
+        done = subprocess.run([sys.executable, "-m", __name__, folder], capture_output=True, text=True)
+        if done.returncode:
+            raise InputError(f"the int8 conversion failed: {done.stderr.strip().splitlines()[-1:]}")
+        return (folder / "model.tflite").read_bytes()
+
+
+def _main(folder: Path) -> None:
+    import tensorflow as tf
+
+    typical = np.load(folder / "typical.npy")
+    keras.saving.load_model(folder / "model.keras", compile=False).export(folder / "saved", verbose=False)
+    converter = tf.lite.TFLiteConverter.from_saved_model(str(folder / "saved"))
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.representative_dataset = lambda: ([typical[at : at + 1]] for at in range(len(typical)))
+    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+    converter.inference_input_type = converter.inference_output_type = tf.int8
+    (folder / "model.tflite").write_bytes(converter.convert())
+
+
+if __name__ == "__main__":
+    _main(Path(sys.argv[1]))
