@@ -9,6 +9,7 @@ from edgeids.alerts.incidents import Incidents
 from edgeids.config import Settings
 from edgeids.decode.packet import SECOND, Frames
 from edgeids.detectors.base import Detector, Observations
+from edgeids.detectors.commands import DangerousCommands
 from edgeids.detectors.model import ModelDetector
 from edgeids.detectors.protocol import ProtocolDetector
 from edgeids.features.traffic import Sizes, Traffic
@@ -23,7 +24,7 @@ class Pipeline:
         secret = int.from_bytes(os.urandom(7), "big")
         self.traffic = Traffic(Sizes(tables.flows, tables.devices, tables.contacts), secret)
         self.model = ModelDetector(bundle)
-        self.detectors: list[Detector] = [self.model, ProtocolDetector()]
+        self.detectors: list[Detector] = [self.model, ProtocolDetector(), DangerousCommands()]
         self.incidents = Incidents(settings.sensor)
         self.alerts = 0
         self.notices = 0

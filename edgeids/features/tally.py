@@ -7,16 +7,19 @@ from mypy_extensions import i64
 
 from edgeids import catalogue
 from edgeids.decode.addresses import ip_text
-from edgeids.decode.octets import mix
+from edgeids.decode.octets import digest, mix
 from edgeids.decode.packet import SECOND, Packet
 from edgeids.features.devices import Devices
 from edgeids.features.flows import Flow
 from edgeids.features.memory import NEW, Memory
+from edgeids.features.watch import Watch
+from edgeids.protocols import operations
 from edgeids.protocols.base import Observer
-from edgeids.protocols.facts import Ends, Malformed, Message
+from edgeids.protocols.facts import Command, Ends, Malformed, Message, Place, TopicUse
 
 LEAD_OF: Final = vec[i64]([counter.lead for counter in catalogue.COUNTERS])
 FAULTS_A_SECOND: Final = 5.0  # stated as facts, for one device; all are counted
+MAX_TOPIC: Final = 512  # bytes that tell topics apart in facts
 
 
 @final
@@ -25,6 +28,7 @@ class Tally(Observer):
         super().__init__(packet, secret)
         self.devices = devices
         self.memory = memory
+        self.watch = Watch(devices, secret)
         self.flow = Flow(devices.nobody)  # the flow in hand
 
     def count(self, counter: i64, amount: float = 1.0) -> None:
@@ -69,3 +73,26 @@ class Tally(Observer):
 
     def message(self, protocol: str, from_client: bool, fields: dict[str, int | str]) -> None:
         self.state(Message(self.ends(), protocol, from_client, fields))
+
+    def is_news(self, protocol: str, operation: i64, from_client: bool, key: i64) -> bool:
+        if operation < (operations.READ if self.watching else operations.STOP):
+            return False
+        client, server = self.flow.client, self.flow.server
+        kind = i64(ord(protocol[0])) << 8 | operation  # no two control protocols share an initial
+        return self.watch.count(client if from_client else server, server if from_client else client, kind, key)
+
+    def command(self, protocol: str, operation: i64, from_client: bool, function: str, place: Place | None) -> None:
+        client, server = self.flow.client, self.flow.server
+        talk = self.watch.talk(self.flow.protocol, client if from_client else server, server if from_client else client)
+        command = Command(self.packet.time / SECOND, talk, protocol, operations.NAMES[operation], function, place)
+        self.watch.meter.command = command
+        self.state(command)
+
+    def topic(self, data: bytes, start: i64, end: i64, publishes: bool, client_id: bytes) -> None:
+        flow, end = self.flow, min(end, start + MAX_TOPIC)
+        if self.watch.is_fresh(flow.client, flow.server, digest(self.secret, data, start, end)):
+            talk, topic = (
+                self.watch.talk(flow.protocol, flow.client, flow.server),
+                data[start:end].decode(errors="replace"),
+            )
+            self.state(TopicUse(self.packet.time / SECOND, talk, topic, publishes, client_id.decode(errors="replace")))

@@ -58,15 +58,23 @@ class Traffic:
         self.last_fault = ""
         self.unsupported: dict[int, int] = {}  # packets, by link type
 
+    def watch(self) -> None:
+        """From now on, state what a baseline is made of."""
+        self.tally.watching = self.tally.watch.enabled = True
+
+    def want_topics(self, filters: list[str]) -> None:
+        """State a `Publication` for each MQTT message that matches one of these filters."""
+        self.tally.topic_filters = [text.encode() for text in filters]
+
     def consume(self, frames: Frames) -> bool:
         """Process frames until there are none, or a batch is ready to `take`. Return whether to call again."""
         packet, clock = self.packet, self.clock
         while frames.next(packet):
-            self.packets += 1
-            self.bytes += packet.wire_size
             clock.advance(packet.time)
             if clock.now - self.second >= SECOND:
                 self._turn()
+            self.packets += 1
+            self.bytes += packet.wire_size
             try:
                 self._observe(packet, clock.now)
             except Exception as error:  # a fault of ours: it costs one packet, and is counted and reported
@@ -85,7 +93,7 @@ class Traffic:
 
     def flush(self) -> None:
         """There will be no more packets."""
-        self.windows.close(self.second)
+        self._close(True)
 
     def take(self) -> tuple[list[Window], list[object]]:
         windows, facts = self.windows.ready, self.facts.copy()
@@ -93,8 +101,13 @@ class Traffic:
         self.facts.clear()
         return windows, facts
 
-    def _turn(self) -> None:
+    def _close(self, is_last: bool) -> None:
+        if self.tally.watching:
+            self.tally.watch.close(self.second, self.packets, self.group_packets, is_last)
         self.windows.close(self.second)
+
+    def _turn(self) -> None:
+        self._close(False)
         self.second = self.clock.now - self.clock.now % SECOND
 
     def _observe(self, packet: Packet, now: i64) -> None:
@@ -109,9 +122,13 @@ class Traffic:
         to_group = is_group_mac(packet.dst_mac) or (is_ip and is_group(packet.dst_high, packet.dst_low))
         if to_group:
             self.group_packets += 1
+            if found == IP and self.tally.watching:
+                self.tally.watch.broadcast(packet)
         if not is_ip or (to_group and is_unspecified(packet.src_high, packet.src_low)):
             if found != ARP or not self.arp.observe(packet):
                 self._station(packet, to_group, now)
+                if not is_ip and self.tally.watching:
+                    self.tally.watch.link_frame(packet)
         elif to_group or found == FRAGMENT or (packet.protocol in (ICMP, ICMP6) and icmp.role(packet) >= icmp.REFUSAL):
             self.transport.flowless(packet, to_group, now)
         else:
@@ -144,5 +161,6 @@ class Traffic:
             "contacts_evicted": sum(int(memory.slots.evicted) for memory in memories),
             "fragments_evicted": self.decoder.fragments.evicted,
             "messages_too_large": self.transport.budget.refused,
+            "facts_dropped": self.tally.watch.dropped,
             "rows": self.windows.rows,
         }

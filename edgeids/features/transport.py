@@ -91,6 +91,8 @@ class Transport:
         if not flow.alive and not receiver.packets:
             _both(sender.device, receiver.device, catalogue.UNANSWERED)
             sender.device.lead(catalogue.LOAD).vote(receiver.high, receiver.low, flow.protocol, 0, 0)
+        if self.out.watching and flow.alive and (sender.packets <= 3 or sender.packets & 15 == 0):
+            self.out.watch.contact(flow, packet.time)
         self.flows.slots.until[flow.slot] = now + flow.lifetime
 
     def _reopens(self, flow: Flow, packet: Packet) -> bool:

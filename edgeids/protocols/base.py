@@ -10,7 +10,7 @@ from mypy_extensions import i64
 
 from edgeids import catalogue
 from edgeids.decode.packet import Packet
-from edgeids.protocols.facts import Ends
+from edgeids.protocols.facts import Ends, Place
 
 # What `Parser.parse` may return instead of an offset.
 LOST: Final = -1  # this direction is out of step; `Parser.resumes` will be asked about each later segment
@@ -26,6 +26,8 @@ class Observer:
         self.packet = packet
         self.secret = secret  # start hashes from this
         self.transcribing = False  # whether `message` is wanted
+        self.watching = False  # whether `topic` is wanted, and every operation
+        self.topic_filters: list[bytes] = []  # MQTT messages on these topics are stated whole
 
     def count(self, counter: i64, amount: float = 1.0) -> None:
         raise NotImplementedError
@@ -52,6 +54,17 @@ class Observer:
         raise NotImplementedError
 
     def message(self, protocol: str, from_client: bool, fields: dict[str, int | str]) -> None:
+        raise NotImplementedError
+
+    def is_news(self, protocol: str, operation: i64, from_client: bool, key: i64) -> bool:
+        """Count a request, and say whether to call `command` for it. The key stands for its function and place."""
+        raise NotImplementedError
+
+    def command(self, protocol: str, operation: i64, from_client: bool, function: str, place: Place | None) -> None:
+        raise NotImplementedError
+
+    def topic(self, data: bytes, start: i64, end: i64, publishes: bool, client_id: bytes) -> None:
+        """The client publishes to this topic, or subscribes to this filter with a wildcard."""
         raise NotImplementedError
 
     def count_if_new(self, counter: i64, key: i64) -> bool:

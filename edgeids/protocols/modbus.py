@@ -6,7 +6,9 @@ from mypy_extensions import i64
 
 from edgeids import catalogue
 from edgeids.decode.octets import be16, byte, mix
+from edgeids.protocols import operations as op
 from edgeids.protocols.base import LOST, Observer, Parser, Protocol
+from edgeids.protocols.facts import Place
 
 HEADER: Final = 7  # transaction, protocol, length, unit
 MAX_LENGTH: Final = 1024  # the standard stops at 254, but some vendors' own functions go further
@@ -18,10 +20,15 @@ READ_HOLDING: Final = 3
 READ_INPUT_REGISTERS: Final = 4
 WRITE_COIL: Final = 5
 WRITE_REGISTER: Final = 6
+DIAGNOSTICS: Final = 8
 WRITE_COILS: Final = 15
 WRITE_REGISTERS: Final = 16
 MASK_WRITE: Final = 22
 READ_WRITE: Final = 23
+UMAS: Final = 90  # Schneider's engineering protocol
+
+DIAGNOSTIC_OPERATIONS: Final = {1: op.RESTART, 3: op.WRITE, 4: op.STOP, 10: op.WRITE, 20: op.WRITE}  # 4 is listen only
+UMAS_OPERATIONS: Final = {0x02: op.IDENTIFY, 0x30: op.DOWNLOAD, 0x33: op.UPLOAD, 0x40: op.START, 0x41: op.STOP}
 
 MAX_PENDING: Final = 64
 
@@ -55,6 +62,36 @@ def _fault(function: i64, data: bytes, at: i64, end: i64) -> str:
     return ""
 
 
+def _operation(function: i64, detail: i64) -> i64:
+    """`detail` is the request's first two bytes, or -1."""
+    if READ_COILS <= function <= READ_INPUT_REGISTERS or function in (7, 11, 12, 20, 24):  # status, logs, files, queues
+        return op.READ
+    if _is_write(function) or function == 21:
+        return op.WRITE
+    if function == DIAGNOSTICS:
+        return DIAGNOSTIC_OPERATIONS.get(detail, op.READ)
+    if function == UMAS:
+        return UMAS_OPERATIONS.get(detail & 0xFF, op.OTHER)
+    if function == 17 or (function == 43 and detail >> 8 == 14):
+        return op.IDENTIFY
+    return op.NONE if function & EXCEPTION else op.OTHER
+
+
+def _command(out: Observer, unit: i64, function: i64, data: bytes, at: i64, end: i64) -> None:
+    detail = be16(data, at) if end - at >= 2 else -1
+    operation = _operation(function, detail)
+    at += 4 if function == READ_WRITE else 0
+    has_place = _is_write(function) and end - at >= 4
+    first = be16(data, at) if has_place else 0
+    count = be16(data, at + 2) if has_place and function in (WRITE_COILS, WRITE_REGISTERS, READ_WRITE) else 1
+    if out.is_news("modbus", operation, True, ((unit << 16 | first) << 16 | count) << 8 | function):
+        area = f"unit {unit} {'coils' if function in (WRITE_COIL, WRITE_COILS) else 'registers'}"
+        words = f"function {function}" + (f", subfunction {detail}" if function == DIAGNOSTICS and detail >= 0 else "")
+        out.command(
+            "modbus", operation, True, words, Place(area, first, first + max(count, 1) - 1) if has_place else None
+        )
+
+
 @final
 class ModbusParser(Parser):
     def __init__(self) -> None:
@@ -79,6 +116,8 @@ class ModbusParser(Parser):
         transaction, unit, function = be16(data, start), byte(data, start + 6), byte(data, start + 7)
         if from_client:
             self._request(out, transaction, unit, function, data, start + 8, after)
+            if out.watching or function in (DIAGNOSTICS, UMAS):
+                _command(out, unit, function, data, start + 8, after)
         else:
             self._response(out, transaction, function)
         if out.transcribing:

@@ -8,8 +8,10 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from edgeids import catalogue
-from edgeids.decode.octets import be16, begins, byte, digest
+from edgeids.decode.octets import be16, begins, byte, digest, find
+from edgeids.decode.packet import SECOND
 from edgeids.protocols.base import LOST, MAX_MESSAGE, Observer, Parser, Protocol
+from edgeids.protocols.facts import Ends, Publication
 
 CONNECT: Final = 1
 CONNACK: Final = 2
@@ -33,6 +35,10 @@ HAS_USER: Final = 0x80
 
 INCOMPLETE: Final = -1
 TOO_LONG: Final = -2
+
+TOPIC_ALIAS: Final = 0x23
+MAX_ALIAS_BYTES: Final = 64 << 10  # of topics, for one connection
+MAX_CLIENT_ID: Final = 128
 
 
 def _variable(data: bytes, at: i64, end: i64) -> i64:
@@ -83,6 +89,50 @@ def _topic_fault(data: bytes, start: i64, end: i64, is_filter: bool) -> str:
     return ""
 
 
+def _matches(pattern: bytes, data: bytes, at: i64, end: i64) -> bool:
+    size = i64(len(pattern))
+    if size and at < end and byte(data, at) == 36 and byte(pattern, 0) != 36:  # no wildcard stands for "$SYS"
+        return False
+    for index in range(size):
+        char = byte(pattern, index)
+        if char == 35 or (at == end and char == 47 and index + 2 == size and byte(pattern, index + 1) == 35):
+            return True
+        if char == 43:
+            at = find(data, 47, at, end)
+        elif at < end and byte(data, at) == char:
+            at += 1
+        else:
+            return False
+    return at == end
+
+
+def _is_wanted(out: Observer, data: bytes, start: i64, end: i64) -> bool:
+    for pattern in out.topic_filters:  # noqa: SIM110, since `any` would allocate
+        if _matches(pattern, data, start, end):
+            return True
+    return False
+
+
+def _alias(data: bytes, at: i64, end: i64) -> i64:
+    """The topic alias among these properties of a PUBLISH; 0 if there is none, and -1 if they are no such thing."""
+    alias: i64 = 0
+    while at < end:
+        name = byte(data, at)
+        at += 1
+        if name == TOPIC_ALIAS and at + 2 <= end:
+            alias = be16(data, at)
+            at += 2
+        elif name in (1, 2):  # the payload's format, the expiry
+            at += 1 if name == 1 else 4
+        elif name in (3, 8, 9):  # content type, response topic, correlation data
+            at = _after_string(data, at, end)
+        elif name == 0x26:  # the user's own
+            at = _after_string(data, _after_string(data, at, end), end)
+        else:
+            return -1
+    return alias if at == end else -1
+
+
 def _text(data: bytes, start: i64, end: i64) -> str:
     return data[start:end].decode(errors="replace")
 
@@ -115,9 +165,15 @@ class MqttParser(Parser):
         self.unbroken = True  # every byte from the client has been seen
         self.last_topic: i64 = -1
         self.fields: dict[str, int | str] | None = None
+        self.client_id = b""
+        self.ends: Ends | None = None
+        self.aliases: dict[int, bytes] | None = None  # the client's
+        self.alias_bytes: i64 = 0
 
     def resumes(self, data: bytes, start: i64, end: i64, from_client: bool) -> bool:
         self.unbroken = self.unbroken and not from_client
+        if from_client:  # an alias may have been given to another topic meanwhile
+            self.aliases, self.alias_bytes = None, 0
         return _is_message_run(data, start, end)
 
     def parse(self, out: Observer, data: bytes, start: i64, end: i64, from_client: bool) -> i64:
@@ -131,6 +187,8 @@ class MqttParser(Parser):
         body = start + 1 + (length & 7)
         after = body + (length >> 3)
         needed = min(after, _after_string(data, body, end)) if kind == PUBLISH else after
+        if needed <= end < after <= start + MAX_MESSAGE and from_client and self._awaits(out, data, body, needed):
+            return start
         if needed > end:
             if needed - start <= MAX_MESSAGE:
                 return start
@@ -142,6 +200,8 @@ class MqttParser(Parser):
         fault = ""
         if kind == PUBLISH:
             fault = self._publish(out, first, data, body, min(after, end), after - body, from_client)
+            if from_client and not fault and (out.watching or out.topic_filters):
+                self._follow(out, first, data, body, min(after, end), after <= end)
         elif kind == CONNECT:
             fault = self._connect(out, data, body, after)
         elif kind in (SUBSCRIBE, UNSUBSCRIBE):
@@ -196,6 +256,46 @@ class MqttParser(Parser):
         self.last_topic = -1 if fault else topic
         return fault
 
+    def _awaits(self, out: Observer, data: bytes, at: i64, after_topic: i64) -> bool:
+        """Whether to wait for the rest of a PUBLISH, for its payload or its alias."""
+        if not out.topic_filters:
+            return False
+        return self.version == VERSION_5 or after_topic == at + 2 or _is_wanted(out, data, at + 2, after_topic)
+
+    def _follow(self, out: Observer, first: i64, data: bytes, at: i64, end: i64, is_whole: bool) -> None:
+        """Tell of a client's PUBLISH. In a session joined under way, what reads as properties is taken for them."""
+        topic, start, after_topic = data, at + 2, _after_string(data, at, end)
+        payload = after_topic + (2 if first & 6 else 0)
+        if self.version in (0, VERSION_5):
+            length = _variable(data, payload, end)
+            after = payload + (length & 7) + (length >> 3)
+            alias = _alias(data, payload + (length & 7), after) if length >= 0 and after <= end else -1
+            if alias >= 0:
+                payload = after
+            elif self.version:
+                is_whole = False
+            if alias > 0 and start < after_topic:
+                self._set_alias(alias, data[start:after_topic])
+            elif alias > 0 and self.aliases is not None:
+                topic = self.aliases.get(alias, b"")
+                start, after_topic = 0, len(topic)
+        if start == after_topic:
+            return
+        if out.watching:
+            out.topic(topic, start, after_topic, True, self.client_id)
+        if is_whole and _is_wanted(out, topic, start, after_topic):
+            ends = self.ends = self.ends or out.ends()
+            name = _text(topic, start, after_topic)
+            out.state(Publication(out.packet.time / SECOND, ends, name, data[payload:end], first & 1 == 1))
+
+    def _set_alias(self, alias: i64, topic: bytes) -> None:
+        if self.aliases is None:
+            self.aliases = {}
+        self.alias_bytes -= len(self.aliases.pop(alias, b""))
+        if self.alias_bytes + len(topic) <= MAX_ALIAS_BYTES:
+            self.aliases[alias] = topic
+            self.alias_bytes += len(topic)
+
     def _connect(self, out: Observer, data: bytes, at: i64, end: i64) -> str:
         out.count(catalogue.MQTT_CONNECTS)
         if self.version:
@@ -218,6 +318,8 @@ class MqttParser(Parser):
         if at > end:
             return "a CONNECT whose fields are longer than it is"
         out.count_if_new(catalogue.MQTT_CLIENTS, digest(out.secret, data, client, after_client))
+        if out.watching:
+            self.client_id = data[client + 2 : min(after_client, client + 2 + MAX_CLIENT_ID)]
         if at > credentials:
             out.credential(digest(out.secret, data, credentials, at))
         if self.fields is not None:
@@ -242,6 +344,8 @@ class MqttParser(Parser):
             fault = _topic_fault(data, at + 2, after_topic, True)
             if fault:
                 return fault
+            if out.watching and kind == SUBSCRIBE and _topic_fault(data, at + 2, after_topic, False):  # a wildcard
+                out.topic(data, at + 2, after_topic, False, self.client_id)
             if self.fields is not None:
                 self.fields.setdefault("topic", _text(data, at + 2, after_topic))
             at = after

@@ -3,11 +3,15 @@
 from typing import Final
 
 from edgeids.protocols.base import Protocol
+from edgeids.protocols.dnp3 import Dnp3
 from edgeids.protocols.dns import Dns
+from edgeids.protocols.enip import Enip
 from edgeids.protocols.http import Http
+from edgeids.protocols.iec104 import Iec104
 from edgeids.protocols.kerberos import Kerberos
 from edgeids.protocols.modbus import Modbus
 from edgeids.protocols.mqtt import Mqtt
+from edgeids.protocols.s7 import S7
 from edgeids.protocols.shell import Shell
 from edgeids.protocols.smb import Smb
 from edgeids.protocols.ssh import Ssh
@@ -24,8 +28,12 @@ OVER_TCP: Final[list[Protocol]] = [
     TextLogin(),
     Telnet(),
     Shell(),
+    S7(),
+    Dnp3(datagrams=False),
+    Enip(),
+    Iec104(),
 ]
-OVER_UDP: Final[list[Protocol]] = [Dns(), Kerberos(0)]
+OVER_UDP: Final[list[Protocol]] = [Dns(), Kerberos(0), Dnp3(datagrams=True), Enip()]
 
 TCP_PORTS: Final = {port: protocol for protocol in OVER_TCP for port in protocol.ports}
 UDP_PORTS: Final = {port: protocol for protocol in OVER_UDP for port in protocol.ports}
