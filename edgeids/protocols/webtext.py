@@ -17,7 +17,7 @@ _GAP: Final = rb"(?:[\s()]|/\*[^*]{0,20}\*/){1,8}"
 _VALUE: Final = rb"""['"]?[\w.@-]{0,24}['"]?"""
 _TOOLS: Final = (
     rb"(?:(?:wget|curl|tftp|nc|ncat|busybox|chmod|powershell|cmd(?:\.exe)?|(?:ba)?sh|cat|rm|cd|ls|ping|sleep)"
-    rb"(?:\s|\$\{ifs\})[-/\w$]|(?:whoami|uname|ifconfig|ipconfig|id)\s?(?:$|[;|`)#-])|/bin/\w)"
+    rb"(?:\s|\$\{ifs\})[-/\w$]|(?:whoami|uname|ifconfig|ipconfig)\s?(?:$|[;|&`)#-])|id[`)]|/bin/\w)"
 )
 
 SYNTAX: Final = {

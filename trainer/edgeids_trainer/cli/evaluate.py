@@ -18,9 +18,7 @@ from edgeids_trainer.recipe import WindowsRecipe, load_recipe
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", type=Path, metavar="SOURCE", help="labelled captures, as for `extract`")
     parser.add_argument("--model", default="network", metavar="NAME|DIR")
-    parser.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="gets card.md, plots and scores.json"
-    )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets card.md, plots and scores.json")
     parser.add_argument("--use", choices=(TRAIN, VALIDATION, TEST), help="default: test, or all if none is so marked")
     parser.add_argument("--recipe", default="windows", metavar="NAME|FILE")
     parser.add_argument("--jobs", type=int, default=-1, help="processes (default: one for each core)")
@@ -48,7 +46,5 @@ def run(options: Namespace) -> int:
     found = write_card(options.out, manifest, trials, chosen.sources())
     for family, row in found["families"].items():
         print(f"{family:11} found {row['found']} of {row['attacks']}, named {row['named']}")
-    print(
-        f"{found['silent']} of {found['innocent_examples']} innocent examples silent; see {options.out / 'card.md'}"
-    )
+    print(f"{found['silent']} of {found['innocent_examples']} innocent examples silent; see {options.out / 'card.md'}")
     return 0

@@ -47,6 +47,10 @@ class Frames:
     """The bytes of every frame loaded in this process. Copies of a packet share them."""
 
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        """Every `Packets` loaded so far becomes unusable."""
         self.heads = np.zeros((1 << 16, HEAD), np.uint8)
         self.tails: list[bytes] = []
 

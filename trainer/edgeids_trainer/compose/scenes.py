@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from ipaddress import IPv4Address
 from pathlib import Path
 from random import Random
@@ -16,7 +16,7 @@ from edgeids.decode.packet import TCP, Frames
 from edgeids.models.bundle import FLOODED, NORMAL
 from edgeids.sources.frames.pcap import Pcap
 from edgeids_trainer.compose.forgery import FORGERIES
-from edgeids_trainer.compose.packets import ARP, Packets, from_frames, load, merge, pcap
+from edgeids_trainer.compose.packets import ARP, FRAMES, Packets, from_frames, load, merge, pcap
 from edgeids_trainer.compose.variation import ROUTER_MAC, Place, degrade, new_place, peers, vary
 from edgeids_trainer.datasets.examples import Attack, Played
 from edgeids_trainer.lab.plant import Recording, read_index
@@ -30,16 +30,11 @@ BACKGROUND_PACKETS = 6000
 ONE_WAY_COPIES = 8
 
 
-@cache
-def _clip(path: Path, actor: str) -> Packets:
-    packets = load(path)
-    packets["out"] = packets["src"] == int(IPv4Address(actor))
-    return packets
-
-
-@cache
-def _background(path: Path) -> Packets:
-    return load(path)
+@lru_cache(maxsize=1)
+def _loaded(plant: Path) -> dict[Path, Packets]:
+    """One plant's captures are held at a time; scenes come plant by plant."""
+    FRAMES.clear()
+    return {}
 
 
 @cache
@@ -111,10 +106,17 @@ class Scene(Struct, frozen=True):
         victims = [_address(peer) for peer in np.unique(peers(front))[:300]]
         return pcap(packets, START), [Attack(act.family, attackers, victims, moments[0], moments[-1], moments)]
 
+    def _load(self, path: Path) -> Packets:
+        loaded = _loaded(self.plant)
+        if path not in loaded:
+            loaded[path] = load(path)
+        return loaded[path]
+
     def _draw(self, name: str, rng: Random) -> Packets | None:
         usable = [recording for recording in _recordings(self.plant)[name] if recording.tool not in self.unused_tools]
         for recording in rng.sample(usable, len(usable)):
-            clip = _clip(self.plant / recording.file, recording.actor)
+            clip = self._load(self.plant / recording.file)
+            clip["out"] = clip["src"] == int(IPv4Address(recording.actor))
             if len(clip) >= FEWEST_PACKETS:
                 return clip
         return None
@@ -135,7 +137,7 @@ class Scene(Struct, frozen=True):
         return packets
 
     def _real_traffic(self, rng: Random) -> Packets:
-        packets = _background(rng.choice(self.backgrounds))
+        packets = self._load(rng.choice(self.backgrounds))
         first = rng.randrange(len(packets) // 2 + 1) * (rng.random() < 0.7)
         packets = packets[first : first + BACKGROUND_PACKETS].copy()
         packets["time"] = (packets["time"] - packets["time"][:1].sum()) * log_uniform(rng, (0.3, 3))

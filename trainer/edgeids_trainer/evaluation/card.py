@@ -99,9 +99,7 @@ def write_card(folder: Path, manifest: Manifest, trials: Sequence[Trial], source
         f"{found['silent']:,} of {found['innocent_examples']:,} innocent examples were silent, with "
         f"{found['false_alerts']:,} false alerts in {found['innocent_hours']:,} hours. Beside the attacks, "
         f"{found['stray_alerts']:,} alerts were about other hosts.",
-        ""
-        if rate is None
-        else f"The false-positive rate is {rate:.3%} of {found['normal_windows']:,} windows.",
+        "" if rate is None else f"The false-positive rate is {rate:.3%} of {found['normal_windows']:,} windows.",
         _table(("example", "alert"), false_alerts[:LISTED_FALSE_ALERTS]) if false_alerts else "",
     ]
     if any(trial.truth for trial in trials):
