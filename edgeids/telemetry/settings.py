@@ -2,15 +2,19 @@
 
 from typing import Annotated
 
-import msgspec
+from msgspec import Meta
+
+from edgeids.section import Section
 
 
-class TelemetrySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class TelemetrySettings(Section, frozen=True):
     topics: tuple[str, ...] = ()
     """MQTT topic filters to watch. With none, the daemon reads no telemetry; a recording is read whole."""
     ignore: tuple[str, ...] = ()
     """Signals to leave alone, as shell patterns such as `*/battery`."""
-    max_signals: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 5000
+    max_signals: Annotated[int, Meta(ge=1, le=100_000)] = 5000
+    day_first: bool | None = None
+    """Whether 03/04/2026 in a table is in April. By default the table's other dates decide."""
 
     def __post_init__(self) -> None:
         for topic in self.topics:
