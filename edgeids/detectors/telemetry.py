@@ -57,7 +57,7 @@ class TelemetryDetector:
         self._due: dict[Episode, None] = {}
         self._setbacks: Recent[str, list[float]] = Recent(sparkplug.MAX_NODES)
         self._offline: Recent[str, float] = Recent(sparkplug.MAX_NODES)
-        self._reviewed = -inf
+        self._reviewed = self._swept = -inf
         self._messages = self._readings = self._retained = self._unread = 0
 
     @property
@@ -149,7 +149,9 @@ class TelemetryDetector:
 
     def _setback(self, source: str, due: int, sent: int, publisher: Party) -> None:
         namespace, group, name = source.split("/")[:3]
-        if not (self.watches(f"{namespace}/{group}/NDATA/{name}") and self.watches(f"{namespace}/{group}/DDATA/{name}/+")):
+        if not (
+            self.watches(f"{namespace}/{group}/NDATA/{name}") and self.watches(f"{namespace}/{group}/DDATA/{name}/+")
+        ):
             return  # only a part of the node's messages is seen
         node, now = f"{namespace}/{group}/{name}", self._clock.now
         times = self._setbacks.put(node, [*(self._setbacks.get(node) or [])[1 - SETBACKS :], now])
@@ -160,39 +162,33 @@ class TelemetryDetector:
     def _take(self, time: float, source: str, readings: payloads.Readings, publisher: Party) -> list[Finding]:
         site, clock, abnormal = self._site, self._clock, self.abnormal
         clock.message(time)
-        if site.sample is not None and clock.observed >= site.period:
-            site.end_learning()
+        self._review(heard=True)  # first, so that after a pause it sees the last round of messages complete
         now, resumed, signals = clock.now, clock.resumed, site.signals
         self._readings += len(readings)
-        judged = []
         for name, value in readings:
             if signal := signals.get(name) or site.admit(name, source):
                 signal.publisher = publisher
-                judged.append((signal, signal.add(now, value, resumed, self._echoes)))
-        for signal, fault in judged:  # only now that the values sent together are all in
-            if fault is None and signal.relation:
-                fault = signal.judge_relation(signal.relation, signals, resumed)
-            if fault:
-                abnormal.add(signal.name)
-                self._note(signal.name, source, signal.profile.gap, fault, publisher)
-            elif abnormal:
-                abnormal.discard(signal.name)
-        self._review(heard=True)
+                if fault := signal.add(now, value, resumed, self._echoes):
+                    abnormal.add(name)
+                    self._note(name, source, signal.profile.gap, fault, publisher)
+                elif abnormal:
+                    abnormal.discard(name)
         return self._findings()
 
     def _review(self, heard: bool) -> None:
-        now, resumed = self._clock.now, self._clock.resumed
-        if now - self._reviewed < 1:
+        """The work that is done once a second: for relations when a message comes, and for silence on ticks too."""
+        now, resumed, signals = self._clock.now, self._clock.resumed, self._site.signals
+        if heard and now - self._reviewed >= 1:
+            self._reviewed = now
+            self._site.review()
+            for signal in signals.values():
+                if signal.relation:
+                    signal.judge_relation(signal.relation, signals, resumed)
+        if self.learning or now - self._swept < 1:
             return
-        if self.learning:
-            if heard:
-                self._reviewed = now
-                self._site.review()
-            return
-        self._reviewed = now
-        self._site.review()
+        self._swept = now
         self._episodes.expire(now)
-        for signal in self._site.signals.values():
+        for signal in signals.values():
             if (fault := signal.judge_silence(now, resumed)) and not self._has_signed_off(signal.source, signal.heard):
                 self.abnormal.add(signal.name)
                 self._note(signal.name, signal.source, signal.profile.gap, fault, signal.publisher)

@@ -16,7 +16,7 @@ from statistics import median
 from typing import NamedTuple
 
 from edgeids.errors import InputError
-from edgeids.sources.recordings import Row, lines, valid_text
+from edgeids.sources.recordings import Row, lines
 from edgeids.sources.spelling import (
     DECIMAL_COMMA,
     DECIMAL_POINT,
@@ -26,6 +26,7 @@ from edgeids.sources.spelling import (
     moment,
     quantity,
 )
+from edgeids.telemetry.payloads import valid_text
 from edgeids.text import counted, printable
 
 SEPARATORS = "\t;|,"
@@ -69,13 +70,20 @@ class Table:
     def _rows(self) -> Iterator[Row]:
         columns = [(at, name, at in self._comma_columns) for at, name in self._columns]
         empty = {name for _, name in self._columns}
-        for time, (_, cells) in zip(self._times, self._body(), strict=False):
+        unread, example = 0, ""
+        for time, (line, cells) in zip(self._times, self._body(), strict=False):
             if not isnan(time):
-                values = ((name, quantity(cells[at], comma)) for at, name, comma in columns)
-                readings = [(name, value) for name, value in values if value is not None]
+                readings = []
+                for at, name, comma in columns:
+                    if (value := quantity(cells[at], comma)) is not None:
+                        readings.append((name, value))
+                    elif cells[at] and name not in empty:
+                        unread, example = unread + 1, example or f"{printable(cells[at], 40)} at line {line}"
                 if empty:
                     empty.difference_update(name for name, _ in readings)
                 yield Row(time, readings)
+        if unread:
+            self.warnings.append(f"{self.path}: {counted(unread, 'cell')} without a number skipped, such as {example}")
         if empty:
             self.warnings.append(f"{self.path}: no numbers under {printable(', '.join(sorted(empty)), 200)}")
 

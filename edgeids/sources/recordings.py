@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from edgeids.errors import InputError
+from edgeids.sources.spelling import moment
+from edgeids.telemetry.payloads import valid_text
 from edgeids.text import counted
 
 MAX_LINE = 2 << 20
@@ -75,10 +77,6 @@ def lines(path: Path) -> Iterator[str]:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
 
 
-def valid_text(text: str) -> str:
-    return text.encode(errors="replace").decode()
-
-
 class MessageLog:
     """One JSON object a line, with `tst`, `topic`, and `payload` or `hex`."""
 
@@ -91,8 +89,6 @@ class MessageLog:
         self.first, self.last = first, max(times, default=first)
 
     def __iter__(self) -> Iterator[Message]:
-        from edgeids.sources.spelling import moment
-
         skipped = cut = first_skipped = 0
         for number, line in enumerate(lines(self.path), 1):
             try:
@@ -101,7 +97,7 @@ class MessageLog:
                 time, topic = moment(str(record["tst"])), record["topic"]
                 if time is None or not isinstance(topic, str):
                     raise ValueError
-                is_cut = isinstance(record.get("payload"), str) and len(payload) < record.get("payloadlen", 0) - 2
+                is_cut = isinstance(record.get("payload"), str) and len(payload) < int(record.get("payloadlen", 0))
             except (ValueError, KeyError, TypeError, RecursionError):
                 if line.strip():
                     skipped, first_skipped = skipped + 1, first_skipped or number

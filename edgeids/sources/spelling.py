@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import datetime, timezone
+from unicodedata import normalize
 
 from edgeids.telemetry.payloads import LARGEST, number
 
@@ -10,8 +11,10 @@ NUMERIC_DATE = re.compile(r"\s*(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
 LIKE_A_TIME = re.compile(r"\d:\d\d|\d([-/.])\d\d?\1\d|\d[-\s.]*[A-Za-z]{3}.*\d\d|[A-Za-z]{3}.*\d.*\d{4}|\d{8}T\d")
 DECIMAL_COMMA = re.compile(r",(\d\d?|\d{4,})(?![\d.,])|(?<![\d.,])0,|\d{4},|\.\d{3},\d|\.\d{3}\.")
 DECIMAL_POINT = re.compile(r"\.(\d\d?|\d{4,})(?![\d.,])|(?<![\d.,])0\.|\d{4}\.|,\d{3}\.\d|,\d{3},")
-QUANTITY = re.compile(r"([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?)(?:[%°µ/²³]|[^\W\d])*")  # a number, perhaps with a unit
-TIDY = str.maketrans("\u2212\u2013", "--", " '\u00a0\u202f\u2009\u2019")
+QUANTITY = re.compile(
+    r"([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?)(?:(?:[%°]|[^\W\d])(?:[%°/23]|[^\W\d])*)?"
+)  # a number, perhaps with a unit
+TIDY = str.maketrans("\u2212\u2013", "--", " '\u2019")
 YEAR_1973 = 1e8
 YEAR_5138 = 1e11
 
@@ -43,8 +46,13 @@ def _zone(_name: str | None, offset: int | None) -> int:
     return offset or 0
 
 
+def _tidy(text: str) -> str:
+    text = normalize("NFKC", text).translate(TIDY)
+    return "-" + text.strip("()-") if text.endswith("-") or (text.startswith("(") and text.endswith(")")) else text
+
+
 def quantity(text: str, decimal_comma: bool) -> float | None:
     value = None if decimal_comma and "." in text else number(text)
-    if value is None and (match := QUANTITY.fullmatch(text.translate(TIDY))):
+    if value is None and (match := QUANTITY.fullmatch(_tidy(text))):
         value = number(match[1].replace(".", "").replace(",", ".") if decimal_comma else match[1].replace(",", ""))
     return value if value is not None and -LARGEST < value < LARGEST else None

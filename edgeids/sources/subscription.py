@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from time import time
 
+from msgspec.structs import replace
 from paho.mqtt.client import MQTTMessage
 
 from edgeids.alerts.settings import Mqtt
@@ -26,6 +27,8 @@ class Subscription:
         self._bytes_in = self._bytes_out = 0  # each is written by one thread only
         self._subscribed = False
         self._overflowed = False
+        if mqtt.version == "auto":  # it needs nothing of version 5, whose messages cost paho twice the time
+            mqtt = replace(mqtt, version="3.1.1")
         self.link = Link(Broker(mqtt, "sub"), self._serve)
 
     @property

@@ -8,7 +8,7 @@ from edgeids.telemetry.signals import Fault
 # Each is so many seconds or so many of the signal's gaps, whichever is longer.
 TOGETHER = 60.0, 6  # a signal that goes wrong this soon after an episode began is part of it
 KIN = 600.0, 60  # and this soon, if it comes from the same source
-CALM = 300.0, 12  # a signal that has been well for this long leaves its episode
+CALM = 300.0, 30  # a signal that has been well for this long leaves its episode
 
 
 def _lasting(rule: tuple[float, int], gap: float) -> float:

@@ -26,17 +26,26 @@ def number(text: str) -> float | None:
 
 def readings(topic: str, payload: bytes) -> Readings:
     """A bare value is named by its topic, and one inside JSON as `topic:path.to.it`."""
-    try:
-        document = _decode(payload)
-    except (ValueError, RecursionError):
-        text = payload.decode("utf-8-sig", "replace").rstrip("\0")
-        try:
-            document = json.loads(text)  # takes the NaN and Infinity that strict JSON lacks
-        except (ValueError, RecursionError):
-            document = text
     found: Readings = []
-    _walk(topic, ":", document, 0, found)
+    try:
+        _walk(topic, ":", _decode(payload), 0, found)
+    except (ValueError, RecursionError):
+        _walk(topic, ":", _loosely(payload), 0, found)
+        return [(valid_text(name), value) for name, value in found]
     return found
+
+
+def valid_text(text: str) -> str:
+    """Without lone surrogates, which cannot be stored or sent."""
+    return text.encode(errors="replace").decode()
+
+
+def _loosely(payload: bytes) -> object:
+    text = payload.decode("utf-8-sig", "replace").rstrip("\0")
+    try:
+        return json.loads(text)  # takes the NaN and Infinity that strict JSON lacks
+    except (ValueError, RecursionError):
+        return text
 
 
 def _walk(name: str, joint: str, value: object, depth: int, found: Readings) -> None:

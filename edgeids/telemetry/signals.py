@@ -44,6 +44,7 @@ class Signal:
         self.publisher = Party()
         self.value = nan
         self.heard = -inf
+        self.apart: Fault | None = None
         self._window: deque[float] = deque(maxlen=WINDOW)
         self._run = 0
         self._stretch: deque[float] = deque(maxlen=STRETCH)
@@ -54,8 +55,9 @@ class Signal:
         self._batch_count = 0
         self._batch_took = 0.0
         self._odd_batches = 0
-        self._apart = 0
-        self._apart_since = 0.0
+        self._compared = -inf
+        self._streak = 0
+        self._streak_began = 0.0
 
     def add(self, now: float, value: float, resumed: float, echoes: Echoes) -> Fault | None:
         """Learn or judge a reading. Nothing is known of the time before `resumed`."""
@@ -72,7 +74,7 @@ class Signal:
             self._listen(value, echoes)
         self._time_batch(now, unbroken)
         if limits:
-            return self._judge_value(limits, step, gap) or self._judge_habits(limits)
+            return self._judge_value(limits, step, gap) or self._judge_habits(limits) or self.apart
         profile.add_value(value, step, self._run)
         if len(self._window) == WINDOW:
             profile.add_level(sum(self._window) / WINDOW)
@@ -138,27 +140,30 @@ class Signal:
             return Fault(Kind.RATE, f"{story}{BATCH * self.profile.gap:,.1f} s")
         return None
 
-    def judge_relation(self, relation: Relation, signals: dict[str, "Signal"], resumed: float) -> Fault | None:
+    def judge_relation(self, relation: Relation, signals: dict[str, "Signal"], resumed: float) -> None:
+        """Sets `apart`. It is called at the same kind of moment as the relation was fitted to."""
+        if self.heard <= self._compared or self.heard < resumed:
+            return
+        streak, self._compared, self._streak, self.apart = self._streak, self.heard, 0, None
         expected, slowest = relation.offset, 0.0
         for name, weight in zip(relation.others, relation.weights, strict=True):
             other = signals.get(name)
-            limits = other and other.profile.limits
+            limits = other.profile.limits if other else None
             if not other or not limits or other.heard < max(resumed, self.heard - limits.silence):
-                self._apart = 0
-                return None
+                return
             expected += weight * other.value
             slowest = max(slowest, other.profile.gap)
         if abs(self.value - expected) <= relation.tolerance:
-            self._apart = 0
-            return None
-        if not self._apart:
-            self._apart_since = self.heard
-        self._apart += 1
+            return
+        self._streak = streak + 1
+        if not streak:
+            self._streak_began = self.heard
         # The others must have had time to report the same change.
-        if self._apart < IN_A_ROW or self.heard - self._apart_since < 1.5 * slowest:
-            return None
-        others = " and ".join(map(shown, relation.others))
-        return Fault(Kind.APART, f"is {self.value:.6g}, but going by {others} it should be near {expected:.6g}")
+        if self._streak >= IN_A_ROW and self.heard - self._streak_began >= 1.5 * slowest:
+            others = " and ".join(map(shown, relation.others))
+            self.apart = Fault(
+                Kind.APART, f"is {self.value:.6g}, but going by {others} it should be near {expected:.6g}"
+            )
 
     def judge_silence(self, now: float, resumed: float) -> Fault | None:
         limits, quiet = self.profile.limits, now - max(self.heard, resumed)

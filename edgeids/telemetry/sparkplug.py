@@ -120,7 +120,7 @@ class Sparkplug:
         return found
 
     def _node(self, name: str) -> _Node:
-        node = self._nodes[name] = self._nodes.pop(name, None) or _Node()
+        node = self._nodes[name] = self._nodes.pop(name) if name in self._nodes else _Node()
         if len(self._nodes) > MAX_NODES:
             self._forget(next(iter(self._nodes)))
             self.overflows += 1
