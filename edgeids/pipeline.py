@@ -1,11 +1,13 @@
 """The wiring: frames to features to detectors to incidents. `replay` and `run` both drive this."""
 
 import os
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 from edgeids.alerts.eve import Record, alert_record, stats_record
+from edgeids.alerts.findings import Finding
 from edgeids.alerts.incidents import Incidents
+from edgeids.alerts.site import review
 from edgeids.config import Settings
 from edgeids.decode.packet import SECOND, Frames
 from edgeids.detectors.base import Detector, Observations
@@ -15,19 +17,35 @@ from edgeids.detectors.protocol import ProtocolDetector
 from edgeids.features.traffic import Sizes, Traffic
 from edgeids.models.bundle import Bundle
 
+if TYPE_CHECKING:
+    from edgeids.baseline.memory import Baseline
+    from edgeids.baseline.store import Change
+    from edgeids.detectors.baseline import BaselineDetector
+
 
 class Pipeline:
-    def __init__(self, settings: Settings, bundle: Bundle, emit: Callable[[Record], None]) -> None:
+    def __init__(
+        self, settings: Settings, bundle: Bundle, emit: Callable[[Record], None], baseline: "Baseline | None" = None
+    ) -> None:
         self.settings = settings
         self.emit = emit
         tables = settings.tables
         secret = int.from_bytes(os.urandom(7), "big")
         self.traffic = Traffic(Sizes(tables.flows, tables.devices, tables.contacts), secret)
         self.model = ModelDetector(bundle)
-        self.detectors: list[Detector] = [self.model, ProtocolDetector(), DangerousCommands()]
+        self.detectors: list[Detector] = [self.model, ProtocolDetector()]
+        self.site: BaselineDetector | None = None
+        if baseline:
+            from edgeids.detectors import baseline as detector
+
+            self.site = detector.BaselineDetector(baseline)
+            self.traffic.watch()
+        else:
+            self.detectors.append(DangerousCommands())
         self.incidents = Incidents(settings.sensor)
         self.alerts = 0
         self.notices = 0
+        self.suppressed = 0
 
     @property
     def now(self) -> float:
@@ -47,17 +65,52 @@ class Pipeline:
 
     def finish(self) -> None:
         self.traffic.flush()
-        self._judge()
+        self._judge(is_last=True)
 
-    def _judge(self) -> None:
+    def report(self, findings: Iterable[Finding]) -> None:
+        """Take findings that do not come from frames."""
+        self._file(self._reviewed(findings))
+
+    def sync_baseline(self) -> "list[Change]":
+        """For the daemon, about once a second: save the baseline when due, and act on what operators did to it."""
+        if self.site is None:
+            return []
+        changes = self.site.baseline.sync()
+        for change in changes:
+            for incident in [incident for incident in self.incidents if incident.id == change.incident]:
+                self.incidents.close(incident)
+                self.site.lessons.pardon(incident.attackers)
+            self.report([self.site.changed(change, self.now)])
+        if changes:
+            self.traffic.tally.watch.forget()
+        return changes
+
+    def _judge(self, is_last: bool = False) -> None:
         seen = Observations(self.now, *self.traffic.take())
-        findings = [finding for detector in self.detectors for finding in detector.judge(seen)]
+        findings = self._reviewed(finding for detector in self.detectors for finding in detector.judge(seen))
+        if self.site:
+            findings += self._reviewed(self.site.judge(seen, findings, is_last))
+        self._file(findings)
+        self.incidents.expire(seen.now)
+
+    def _reviewed(self, findings: Iterable[Finding]) -> list[Finding]:
+        reviewed = [review(finding, self.settings) for finding in findings]
+        self.suppressed += reviewed.count(None)
+        return sorted(filter(None, reviewed), key=lambda finding: finding.time)
+
+    def _file(self, findings: list[Finding]) -> None:
+        records = []
         for finding in sorted(findings, key=lambda finding: finding.time):
             if alert := self.incidents.add(finding):
                 self.notices += finding.signature.notice
                 self.alerts += not finding.signature.notice
-                self.emit(alert_record(alert, self.settings.sensor))
-        self.incidents.expire(seen.now)
+                records.append(alert_record(alert, self.settings.sensor))
+            if self.site:
+                self.site.filed(finding, alert)
+        if self.site:  # first, so that an incident can be accepted as soon as anyone hears of it
+            self.site.baseline.save_offers()
+        for record in records:
+            self.emit(record)
 
     def counters(self) -> dict[str, Any]:
         return {
@@ -67,6 +120,8 @@ class Pipeline:
             "incidents_evicted": self.incidents.evicted,
             "alerts": self.alerts,
             "notices": self.notices,
+            "findings_suppressed": self.suppressed,
+            **({"baseline": self.site.baseline.counters()} if self.site else {}),
         }
 
     def stats(self) -> Record:

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from edgeids.errors import InputError
 
+FILE_NAME = "baseline.db"  # in the state folder
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 LONGEST_S = 366 * 86400
 

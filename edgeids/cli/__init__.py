@@ -12,6 +12,7 @@ from edgeids.text import printable
 
 COMMANDS = {
     "replay": "find attacks in capture files",
+    "baseline": "show and correct what has been learned about the site",
 }
 
 
