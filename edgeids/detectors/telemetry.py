@@ -15,7 +15,7 @@ from edgeids.telemetry.echoes import Echoes
 from edgeids.telemetry.episodes import Episode, Episodes
 from edgeids.telemetry.settings import TelemetrySettings
 from edgeids.telemetry.signals import Fault, Kind, shown
-from edgeids.telemetry.site import MAX_NAME, Site
+from edgeids.telemetry.site import Site
 from edgeids.telemetry.topics import matcher
 from edgeids.text import counted
 
@@ -74,7 +74,7 @@ class TelemetryDetector:
         if not self.watches(topic):
             return []
         self._messages += 1
-        if len(payload) > payloads.MAX_PAYLOAD or len(topic) > MAX_NAME:
+        if len(payload) > payloads.MAX_PAYLOAD or len(topic) > payloads.MAX_NAME:
             self._unread += 1
             return []
         if topic.startswith(sparkplug.NAMESPACE):

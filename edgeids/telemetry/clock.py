@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-DISORDER_S = 60.0  # messages may be this much out of order; more means that the clock was set back
+DISORDER_S = 5.0  # messages may be this much out of order; more means that the clock was set back
 # Both are shorter than any signal's limit of silence, so that an outage is not taken for silent sensors.
 PAUSE_S = 30.0  # the whole feed may always pause for this long
 PAUSE_GAPS = 4  # or for this many gaps of its quickest signal

@@ -8,6 +8,7 @@ import msgspec
 Readings = list[tuple[str, float]]
 
 MAX_PAYLOAD = 256 << 10
+MAX_NAME = 512
 MAX_DEPTH = 8
 MAX_ARRAY = 64  # a longer list of numbers is a waveform or a batch, and its places are not signals
 LARGEST = 1e30  # beyond it lie only the marks that devices send for "no value"
@@ -54,7 +55,7 @@ def _walk(name: str, joint: str, value: object, depth: int, found: Readings) -> 
     if isinstance(value, (float, int)):
         if -LARGEST < value < LARGEST:
             found.append((name, float(value)))
-    elif isinstance(value, (dict, list)) and depth < MAX_DEPTH:
+    elif isinstance(value, (dict, list)) and depth < MAX_DEPTH and len(name) < MAX_NAME:
         for key, part in value.items() if isinstance(value, dict) else _items(value):
             _walk(f"{name}{joint}{key}", ".", part, depth + 1, found)
 

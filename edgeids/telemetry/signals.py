@@ -12,6 +12,7 @@ from edgeids.telemetry.relations import Relation
 from edgeids.text import counted, duration, printable
 
 IN_A_ROW = 3  # odd batches, or readings that break a relation
+ODD_RATE_S = 10.0  # a shorter spell is a link catching up after a stall
 
 
 class Kind(Enum):
@@ -55,6 +56,7 @@ class Signal:
         self._batch_count = 0
         self._batch_took = 0.0
         self._odd_batches = 0
+        self._odd_since = 0.0
         self._compared = -inf
         self._streak = 0
         self._streak_began = 0.0
@@ -102,6 +104,8 @@ class Signal:
             self._batch_began, self._batch_count = now, 0
             if limits := self.profile.limits:
                 self._odd_batches = 0 if limits.batch.low <= took <= limits.batch.high else self._odd_batches + 1
+                if self._odd_batches == 1:
+                    self._odd_since = now
             else:
                 self.profile.batches.add(took)
 
@@ -135,7 +139,7 @@ class Signal:
             return Fault(Kind.FROZEN, f"{story}{self.profile.other_run:,}")
         if self._changes - self._replayed <= EVERY:
             return Fault(Kind.REPLAYED, f"repeats {STRETCH + EVERY} or so of its earlier values, digit for digit")
-        if self._odd_batches >= IN_A_ROW:
+        if self._odd_batches >= IN_A_ROW and self._batch_began - self._odd_since >= ODD_RATE_S:
             story = f"sent {BATCH} readings in {self._batch_took:,.1f} s; that used to take "
             return Fault(Kind.RATE, f"{story}{BATCH * self.profile.gap:,.1f} s")
         return None

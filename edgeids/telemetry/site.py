@@ -8,6 +8,7 @@ import msgspec
 
 from edgeids.errors import InputError
 from edgeids.telemetry.clock import Clock
+from edgeids.telemetry.payloads import MAX_NAME
 from edgeids.telemetry.profile import FEWEST, Profile
 from edgeids.telemetry.relations import MAX_COLUMNS, Relation, Sample
 from edgeids.telemetry.settings import TelemetrySettings
@@ -15,7 +16,6 @@ from edgeids.telemetry.signals import Signal
 from edgeids.telemetry.sparkplug import Declared, Sparkplug
 
 VERSION = 1
-MAX_NAME = 512
 PROVEN = 3  # readings; a signal with fewer gives way to a newer one when the table is full
 ABANDONED_S = 86400  # and so does one that is still being learned and has been quiet for this long
 

@@ -95,6 +95,12 @@ def test_a_changed_rate(replay, gap):
     assert only_alert(replay(messages))[0] == 9_400_007
 
 
+def test_a_link_that_stalls_and_catches_up_is_no_changed_rate(replay):
+    messages = series([1] * 10_000, gap=0.02)
+    late = [each._replace(time=START + 170) if 150 < each.time - START < 170 else each for each in messages]
+    assert replay(late, learn_for=100).records == []
+
+
 def test_an_upset_of_many_signals_is_one_alert(replay):
     def trip(second, values):
         for delay, topic in enumerate([FLOW, PRESSURE, TEMPERATURE]):

@@ -34,6 +34,7 @@ def topic(kind, device=""):
         (b'[{"n": "volts", "v": 230}, {"n": "amps", "v": 2}]', {"t:volts.v": 230, "t:amps.v": 2}),
         (json.dumps(list(range(500))).encode(), {}),
         pytest.param(b"[" * 100_000, {}, id="deep"),
+        pytest.param(json.dumps({"k" * 100_000: dict.fromkeys(range(99), 1)}).encode(), {}, id="long name"),
         pytest.param(b"9" * 5000, {}, id="long"),
         (b"\x89PNG\r\n", {}),
     ],
