@@ -15,6 +15,7 @@ COURSE = 64  # means kept of the whole learning period
 VALUE_MARGIN = 1.0
 LEVEL_MARGIN = 0.75
 DRIFT_MARGIN = 16.0  # for a signal that was nothing but drift
+GLITCH = 20.0
 CONSTANT_MARGIN = 0.1  # of the value, for a signal that never changed
 DRIFT_BELOW = 0.5  # von Neumann's ratio: 1 for independent values, near 0 for a trend or a random walk
 CYCLING = 6  # passes between the lowest and the highest third of its course; so many make a cycle, not a drift
@@ -60,6 +61,7 @@ class Limits(Struct):
 class Profile(Struct):
     began: float  # on the clock of observed time
     values: Span
+    glitches: Span  # lone readings far outside `values`
     levels: Span
     steps: Span  # sizes of the changes
     batches: Span  # seconds
@@ -81,7 +83,7 @@ class Profile(Struct):
 
     @classmethod
     def blank(cls, began: float) -> "Profile":
-        return cls(began, Span(), Span(), Span(), Span(), [])
+        return cls(began, Span(), Span(), Span(), Span(), Span(), [])
 
     @property
     def gap(self) -> float:
@@ -92,6 +94,17 @@ class Profile(Struct):
     def is_counter(self) -> bool:
         """A total, an uptime or a clock: it has no range, and may be reset."""
         return self.rises >= OFTEN and self.falls <= min(2, self.rises // OFTEN)
+
+    def is_glitch(self, value: float) -> bool:
+        """A sensor's occasional -127 or 65535 must neither stretch its range nor alert when it comes again."""
+        if self.limits:
+            slack = CONSTANT_MARGIN * abs(value)
+            return self.glitches.low - slack <= value <= self.glitches.high + slack
+        reach = GLITCH * self.values.width
+        if self.count < WINDOW or not reach or self.values.low - reach <= value <= self.values.high + reach:
+            return False
+        self.glitches.add(value)
+        return True
 
     def add_value(self, value: float, step: float, run: int) -> None:
         self.count += 1

@@ -2,7 +2,7 @@
 
 from collections import deque
 from enum import Enum, auto
-from math import inf, nan
+from math import inf, isnan, nan
 from typing import NamedTuple
 
 from edgeids.alerts.findings import Party
@@ -47,6 +47,7 @@ class Signal:
         self.heard = -inf
         self.apart: Fault | None = None
         self._window: deque[float] = deque(maxlen=WINDOW)
+        self._glitched = False  # the next wild reading is the second, and counts
         self._run = 0
         self._stretch: deque[float] = deque(maxlen=STRETCH)
         self._changes = 0
@@ -65,6 +66,10 @@ class Signal:
         """Learn or judge a reading. Nothing is known of the time before `resumed`."""
         profile, limits = self.profile, self.profile.limits
         gap, previous = now - self.heard, self.value
+        if profile.values.low <= value <= profile.values.high:
+            self._glitched = False
+        elif not self._glitched and not isnan(previous) and profile.is_glitch(value):
+            value, self._glitched = previous, True
         unbroken = self.heard >= resumed and (limits is None or gap <= limits.silence)
         step = value - previous if unbroken else 0.0
         self.heard, self.value = now, value

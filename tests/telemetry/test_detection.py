@@ -127,6 +127,14 @@ def test_a_long_fault_in_hourly_readings_is_one_alert(replay):
     assert only_alert(replay(series(values, gap=3600), learn_for=7 * 86400))[0] == 9_400_001
 
 
+def test_a_glitch_while_learning_neither_blinds_nor_alerts(replay):
+    noise = random.Random(1)
+    values = [-127 if at % 500 == 99 else noise.gauss(20, 0.2) for at in range(3000)]
+    assert replay(series(values)).records == []
+    assert "is 25;" in only_alert(replay(series([*values, 25])))[1]
+    assert "is -127;" in only_alert(replay(series([*values, -127, -127])))[1]
+
+
 def test_a_daily_cycle_has_a_range(replay):
     noise = random.Random(1)
     values = [20 + 5 * math.sin(at * math.tau / 288) + noise.gauss(0, 0.05) for at in range(288 * 12)]
