@@ -1,11 +1,14 @@
-"""Scores the `telemetry` detector on SKAB and BATADAL, with the product's reader, defaults and incidents.
+"""Scores the `telemetry` detector on SKAB, BATADAL and healthy noise, with the product's reader and defaults.
 
 EDGEIDS_CORPUS=... python benchmarks/telemetry_quality.py
 """
 
 import lzma
+import math
 import os
+import random
 from collections import Counter
+from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -76,7 +79,7 @@ def skab(folder: Path) -> None:
     for size in SKAB_LEARNED_ROWS, len(rows) // 3:
         flags, opened = judge(learned(rows[:size]), rows[size:])
         print(
-            f"  fault-free run, {size:,} rows learned: {sum(flags) / len(flags):.1%} flagged, {len(opened)} incidents"
+            f"  fault-free run, {size:,} rows learned: {sum(flags):,} of {len(flags):,} flagged, {len(opened)} incidents"
         )
 
 
@@ -93,7 +96,31 @@ def batadal(folder: Path) -> None:
         print(f"  hour {at:4}  {label:8}  {finding.explanation}")
 
 
+def healthy() -> None:
+    """Simulated signals, read every five minutes: a week learned, four judged."""
+    noise, week, each = random.Random(0), 2016, 25
+    kinds: dict[str, Callable[[int, float], float]] = {  # the next value, from the reading's number and the last value
+        "normal noise": lambda at, last: noise.gauss(0, 1),
+        "long-tailed noise": lambda at, last: noise.lognormvariate(0, 1),
+        "quick wander": lambda at, last: 0.95 * last + noise.gauss(0, 1),
+        "slow wander": lambda at, last: 0.998 * last + noise.gauss(0, 1),
+        "random walk": lambda at, last: last + noise.gauss(0, 1),
+        "daily cycle": lambda at, last: 0.99 * last + math.sin(at * math.tau / 288) + noise.gauss(0, 1),
+    }
+    print(f"Healthy signals, {each} of each kind: those with a false incident in four weeks")
+    for kind, following in kinds.items():
+        alerted = 0
+        for _ in range(each):
+            rows, value = [], 0.0
+            for at in range(5 * week):
+                value = following(at, value)
+                rows.append((Row(at * 300, [(kind, value)]), False))
+            alerted += bool(judge(learned(rows[:week]), rows[week:])[1])
+        print(f"  {kind}: {alerted}")
+
+
 if __name__ == "__main__":
     tables = Path(os.environ["EDGEIDS_CORPUS"], "tables")
     skab(tables / "skab")
     batadal(tables / "batadal")
+    healthy()

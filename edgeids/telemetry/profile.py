@@ -26,6 +26,8 @@ FROZEN = 4
 SILENCE = 5.0
 FASTER, SLOWER = 1.6, 2.0
 
+NORMAL_TAIL = 6.0  # the largest step of normal noise, in mean steps
+LONGEST_TAIL = 4.0
 SHORTEST_FREEZE = 30  # readings
 SHORTEST_SILENCE_S = 60.0
 OFTEN = 20  # times that something must have happened to count as a habit
@@ -70,6 +72,7 @@ class Profile(Struct):
     pending: float = 0.0  # sum of the levels that are not in `course` yet
     pending_count: int = 0
     count: int = 0
+    travel: float = 0.0  # sum of the steps
     rises: int = 0
     falls: int = 0
     rest: float = 0.0  # the value of the longest run of equal readings
@@ -111,6 +114,7 @@ class Profile(Struct):
         self.values.add(value)
         if step:
             self.steps.add(abs(step))
+            self.travel += abs(step)
             self.rises += step > 0
             self.falls += step < 0
         if value == self.rest:
@@ -161,12 +165,14 @@ class Profile(Struct):
         # The smallest change is the sensor's resolution, and one notch more than was seen is no news.
         notch = self.steps.low if changes else CONSTANT_MARGIN * abs(self.rest)
         slack = inf if self.is_counter else DRIFT_MARGIN * drift
-        jump = JUMP * self.steps.high if changes >= OFTEN else inf
+        # Noise with a long tail will outdo its records by far more than normal noise does.
+        tail = min(max((self.steps.high * changes / self.travel / NORMAL_TAIL) ** 2, 1), LONGEST_TAIL) if changes else 1
+        jump = tail * JUMP * self.steps.high if changes >= OFTEN else inf
         is_lively = changes >= OFTEN and self.other_run * OFTEN <= self.count
         is_regular = self.gaps >= OFTEN and self.longest_gap * OFTEN <= self.gap_total
         is_timed = is_regular and self.batches.high > 0
         self.limits = Limits(
-            value_margin=max(VALUE_MARGIN * self.values.width, 2 * notch) + slack,
+            value_margin=max(tail * VALUE_MARGIN * self.values.width, 2 * notch) + slack,
             level_margin=max(LEVEL_MARGIN * self.levels.width, notch / 2) + slack,
             creep=2 * drift / self.count,
             rise=jump,

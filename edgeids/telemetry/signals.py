@@ -117,9 +117,12 @@ class Signal:
     def _judge_value(self, limits: Limits, step: float, gap: float) -> Fault | None:
         value, profile = self.value, self.profile
         values, levels = profile.values, profile.levels
-        if not values.low - limits.value_margin <= value <= values.high + limits.value_margin:
-            self._window.pop()  # or one wild reading would hold the level out of range for a whole window
-            return Fault(Kind.RANGE, f"is {value:.6g}; it has kept between {values.low:.6g} and {values.high:.6g}")
+        if not values.low <= value <= values.high:
+            if max(values.low - value, value - values.high) > limits.value_margin:
+                self._window.pop()  # or one wild reading would hold the level out of range for a whole window
+                return Fault(Kind.RANGE, f"is {value:.6g}; it has kept between {values.low:.6g} and {values.high:.6g}")
+            reach = 3 * limits.level_margin  # nor may one spike carry the level there
+            self._window[-1] = min(max(value, values.low - reach), values.high + reach)
         if not -limits.fall <= step <= limits.rise:
             lateness = gap / profile.longest_gap if gap > profile.longest_gap > 0 else 1.0
             if abs(step) > limits.rise * lateness:
