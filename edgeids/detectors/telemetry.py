@@ -3,13 +3,15 @@
 It takes messages or table rows, and ticks. Each call returns the findings that it led to.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from math import inf
 
 from edgeids.alerts.findings import Finding, Party, Signature
 from edgeids.alerts.incidents import QUIET_S
 from edgeids.bounded import Recent
+from edgeids.detectors.base import Observations
+from edgeids.protocols.facts import Publication
 from edgeids.telemetry import payloads, sparkplug
 from edgeids.telemetry.echoes import Echoes
 from edgeids.telemetry.episodes import Episode, Episodes
@@ -85,6 +87,13 @@ class TelemetryDetector:
         readings = payloads.readings(topic, payload)
         self._unread += not readings
         return self._take(time, topic, readings, publisher)
+
+    def judge(self, seen: Observations) -> Iterator[Finding]:
+        """Captured PUBLISH packets. Not together with a subscription, or each reading would count twice."""
+        for fact in seen.facts:
+            if isinstance(fact, Publication):
+                publisher = Party(fact.ends.client_ip, fact.ends.client_mac)
+                yield from self.message(fact.time, fact.topic, fact.payload, publisher=publisher)
 
     def row(self, time: float, readings: payloads.Readings) -> list[Finding]:
         """A row of a table: the finite values in it, by column name."""
