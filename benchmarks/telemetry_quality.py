@@ -78,9 +78,7 @@ def skab(folder: Path) -> None:
     rows = read(folder / "anomaly-free" / "anomaly-free.csv.xz")
     for size in SKAB_LEARNED_ROWS, len(rows) // 3:
         flags, opened = judge(learned(rows[:size]), rows[size:])
-        print(
-            f"  fault-free run, {size:,} rows learned: {sum(flags):,} of {len(flags):,} flagged, {len(opened)} incidents"
-        )
+        print(f"  no fault, {size:,} rows learned: {sum(flags):,} of {len(flags):,} flagged, {len(opened)} incidents")
 
 
 def batadal(folder: Path) -> None:
