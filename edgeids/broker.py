@@ -18,6 +18,7 @@ import ssl
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
+from hashlib import sha256
 from pathlib import Path
 from threading import Event, Thread
 from time import monotonic
@@ -28,6 +29,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeids.alerts.settings import Mqtt, Tls
+from edgeids.config import DEFAULT_FILE
 from edgeids.errors import InputError
 
 TIMEOUT_S = 5.0
@@ -64,13 +66,13 @@ class _VersionError(BrokerError):
 class Broker:
     """All that is needed to connect. Making one reads the password and certificates, or raises InputError."""
 
-    def __init__(self, settings: Mqtt, role: str) -> None:
+    def __init__(self, settings: Mqtt, role: str, identity: bytes | None = None) -> None:
+        """A broker drops the older of two clients that have one role and `identity`. By default, it is random."""
         if settings.url is None:
             raise InputError("no broker is set: give --mqtt URL, or set mqtt.url")
         self.settings = settings
         self.url = settings.url
-        # Gateways cloned from one image share a name, and a broker drops the older of two clients with one id.
-        self.client_id = f"edgeids-{role}"[:14] + "-" + os.urandom(4).hex()
+        self.client_id = f"edgeids-{role}"[:14] + "-" + sha256(identity or os.urandom(8)).hexdigest()[:8]
         self.username = self.url.username or settings.username
         self.password = self.url.password or _password(settings, self.username)
         self.tls = _tls_context(settings.tls) if self.url.tls else None
@@ -88,14 +90,15 @@ def _password(settings: Mqtt, username: str) -> bytes | None:
     path = settings.password_file
     if path and not username:
         raise InputError("mqtt.password_file is set, so mqtt.username must be too")
-    if path is None and username and (folder := os.environ.get("CREDENTIALS_DIRECTORY")):
-        path = next(Path(folder).glob(CREDENTIAL), None)
-    if path is None:
+    if path is None and not settings.username:
         return None
+    path = path or Path(os.environ.get("CREDENTIALS_DIRECTORY", DEFAULT_FILE.parent), CREDENTIAL)
     try:
         with path.open("rb") as file:
-            return file.read(0xFFFF).removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n")
+            return file.read(0xFFFF).removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n") or None
     except OSError as error:
+        if isinstance(error, FileNotFoundError) and not settings.password_file:
+            return None
         raise InputError(f"the MQTT password in {path} cannot be read: {error.strerror}") from None
 
 

@@ -16,6 +16,7 @@ from edgeids.section import Section as Section
 from edgeids.telemetry.settings import TelemetrySettings
 from edgeids.yamlfile import YamlFile, suggestion
 
+DEFAULT_FILE = Path("/etc/edgeids/config.yaml")
 PACKAGE = Path(__file__).parent
 PROFILES = PACKAGE / "profiles" if (PACKAGE / "profiles").is_dir() else PACKAGE.parent / "firmware-profiles"
 DEVICE_TREE = Path("/sys/firmware/devicetree/base/compatible")
