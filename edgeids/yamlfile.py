@@ -121,15 +121,19 @@ class YamlFile:
             elif name in fields:
                 wanted = fields[name]
             else:
-                raise self.error(inner, f"there is no such setting; {suggestion(name, _keys(shape))}")
+                raise self.error(inner, f"there is no such setting; {_meant(name, shape)}")
             if name in seen:
                 raise self.error(inner, "it is given twice")
             seen.add(name)
             if not _is_empty(value):
                 values[name] = self._value(value, wanted, inner)
+            elif key.endswith("]"):  # in a rule, the default would widen what the rule matches
+                raise self.error(inner, "it has no value; give one, or remove the line")
         return values
 
     def _scalar(self, text: str, shape: inspect.Type, key: str) -> Any:
+        if not text.replace("\n", "").replace("\t", "").isprintable():
+            raise self.error(key, "it holds an invisible character; type it again")
         if isinstance(shape, inspect.BoolType):
             return TRUTH.get(text.lower(), text)
         if isinstance(shape, inspect.LiteralType):
@@ -152,5 +156,9 @@ def _is_empty(node: yaml.Node) -> bool:
     return node.tag.endswith(":null")
 
 
-def _keys(shape: inspect.StructType) -> list[str]:
-    return [field.encode_name for field in shape.fields]
+def _meant(name: str, shape: inspect.StructType) -> str:
+    """A key may be misspelt, or have lost its indentation."""
+    for field in shape.fields:
+        if isinstance(field.type, inspect.StructType) and name in field.type.cls.__struct_fields__:
+            return f"did you mean {field.name}.{name}?"
+    return suggestion(name, (field.name for field in shape.fields))

@@ -41,7 +41,7 @@ class Daemon:
         self.pipeline = Pipeline(setup.settings, setup.model, self._emit)
         self.live = Live(setup.settings.capture, self._clock_stepped)
         self.faults: dict[str, str] = {}
-        self._sight = Sight(self.live, self.pipeline.traffic)
+        self.sight = Sight(self.live, self.pipeline.traffic)
         self._mishaps: Changes[str] = Changes()
         self._errors, self._last_error = 0, ""
         self._load = load
@@ -60,20 +60,20 @@ class Daemon:
         notify(READY=1)
         try:
             while not signals.stop:
-                self._guarded(self._detect)
+                self._guarded(self.detect)
                 self._reload(signals)
                 if time.monotonic() >= self._next_round:
                     self._round()
                 answer(self.details)
         finally:
             notify(STOPPING=1)
-            self._guarded(self._detect)
+            self._guarded(self.detect)
             self._guarded(self.pipeline.finish)
             self.live.close()
             self.outbox.close()
         log.info("stopped")
 
-    def _detect(self) -> None:
+    def detect(self) -> None:
         """One turn of the loop. Another source of findings is drained here, without waiting."""
         self.live.read(self.pipeline.feed)
         self.pipeline.tick(self.live.now)
@@ -141,7 +141,7 @@ class Daemon:
 
     def _find_faults(self) -> dict[str, str]:
         settings, traffic = self.settings, self.pipeline.traffic
-        faults = self._sight.faults(settings.capture.silent_after_s) | self.outbox.faults() | self._reload_faults
+        faults = self.sight.faults(settings.capture.silent_after_s) | self.outbox.faults() | self._reload_faults
         if damaged := journal.set_aside_files(settings.state_dir):
             faults["corrupt-state"] = f"damaged state was set aside as {damaged[-1]}; remove that file to clear this"
         if self._mishaps.is_recent("lost", self.outbox.counters()["records_lost"], MISHAP_S):

@@ -6,7 +6,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from ipaddress import ip_address
-from typing import Final
 
 from edgeids.broker import OWN_CONNECTIONS, Endpoints
 from edgeids.config import Capture
@@ -16,10 +15,10 @@ from edgeids.sources import bpf
 from edgeids.sources.frames.blocks import OUTGOING, TO_HOST, TO_OTHERS, Blocks
 from edgeids.sources.ring import RETIRE_MS, Ring, interface_names, packet_socket
 
-SETTLED_S: Final = 3 * RETIRE_MS / 1000  # by now, the kernel has handed a packet over
-SLICE_S: Final = 0.2  # the longest that `read` keeps its caller from other work
-MAX_LAG_S: Final = 10  # packets that have waited longer are skipped
-STEP_S: Final = 0.5  # a smaller jump of the clock needs no care
+SETTLED_S = 3 * RETIRE_MS / 1000  # by now, the kernel has handed a packet over
+SLICE_S = 0.2  # the longest that `read` keeps its caller from other work
+MAX_LAG_S = 10  # packets that have waited longer are skipped
+STEP_S = 0.5  # a smaller jump of the clock needs no care
 
 
 class Feed:
