@@ -60,7 +60,10 @@ def test_paths_are_taken_from_the_file_s_folder(load, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("capture:\n  interface: eth0", "line 2: capture.interface: there is no such setting; did you mean interfaces?"),
+        (
+            "capture:\n  interface: eth0",
+            "line 2: capture.interface: there is no such setting; did you mean interfaces?",
+        ),
         ("interfaces: eth0", "did you mean capture.interfaces?"),
         ("capture:\n  interfaces: eth0, eth1", "write several as [eth0, eth1]"),
         ("capture:\n  ring_mb: 32MB", "line 2: capture.ring_mb: expected a whole number"),

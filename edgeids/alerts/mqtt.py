@@ -16,7 +16,7 @@ from edgeids.broker import IN_FLIGHT, TIMEOUT_S, Broker, BrokerError, Connection
 from edgeids.config import Settings
 from edgeids.text import counted
 
-REFUSED_RETRY_S = 10.0
+REFUSED_RETRY_S = 60.0
 BACKLOG = 1000  # records that a replay may be ahead of the broker
 
 
@@ -33,7 +33,8 @@ class Publisher:
         self.delivered: SimpleQueue[Hashable] = SimpleQueue()  # the keys of the messages that the broker has taken
         self.status: Message | None = None  # retained; sent when it changes, and on each connection
         self.status_taken: Message | None = None
-        self._refusals: dict[str, str] = {}  # by topic
+        self._refusals: dict[str, tuple[str, float]] = {}  # by topic: why, and when to try again
+        self._parked: deque[Message] = deque()  # for topics that were refused
         self._waiting: deque[Message] = deque()
         self._url = broker.url
         self.link = Link(broker, self._serve, will)
@@ -43,23 +44,25 @@ class Publisher:
 
     @property
     def problem(self) -> str | None:
-        return self.link.problem or next(iter(self._refusals.copy().values()), None)
+        refusals = (text for text, _ in self._refusals.copy().values())
+        return "; ".join(filter(None, [self.link.problem, *refusals])) or None
 
     def close(self) -> None:
         self.link.close()
 
     def _serve(self, connection: Connection) -> None:
+        """Some brokers hang up after a refusal, so a topic is tried with one message alone before it gets more."""
         flying: list[Message] = []
-        refused: list[Message] = []
-        status, retry_at = None, monotonic() + REFUSED_RETRY_S
+        proven: set[str] = set()
+        status = None
 
         def done(message: Message, refusal: str | None) -> None:
             flying.remove(message)
-            self._note(message.topic, refusal)
-            if refusal:
-                refused.append(message)
-            else:
+            if self._note(message.topic, refusal):
+                proven.add(message.topic)
                 self.delivered.put(message.key)
+            else:
+                self._parked.append(message)
 
         def status_done(message: Message, refusal: str | None) -> None:
             self._note(message.topic, refusal)
@@ -67,25 +70,33 @@ class Publisher:
 
         try:
             while True:
-                if (latest := self.status) and latest is not status:
+                if (latest := self.status) and latest is not status and not self._is_barred(latest):
                     status = latest
                     connection.publish(latest.topic, latest.payload, partial(status_done, latest), retain=True)
-                if monotonic() > retry_at:
-                    self._waiting.extend(refused)
-                    refused.clear()
-                    retry_at = monotonic() + REFUSED_RETRY_S
+                while self._parked and not self._is_barred(self._parked[0]):
+                    self._waiting.append(self._parked.popleft())
                 while self._waiting and len(flying) < IN_FLIGHT:
-                    flying.append(message := self._waiting.popleft())
-                    connection.publish(message.topic, message.payload, partial(done, message))
+                    if flying and not {flying[0].topic, self._waiting[0].topic} <= proven:
+                        break
+                    if self._is_barred(message := self._waiting.popleft()):
+                        self._parked.append(message)
+                    else:
+                        flying.append(message)
+                        connection.publish(message.topic, message.payload, partial(done, message))
                 connection.pump(0.05)
         finally:
-            self._waiting.extendleft(reversed(refused + flying))
+            self._waiting.extendleft(reversed(flying))
 
-    def _note(self, topic: str, refusal: str | None) -> None:
+    def _is_barred(self, message: Message) -> bool:
+        return message.topic in self._refusals and monotonic() < self._refusals[message.topic][1]
+
+    def _note(self, topic: str, refusal: str | None) -> bool:
         if refusal:
-            self._refusals[topic] = f"{self._url} refuses messages on {topic} ({refusal}); check its access rules"
+            text = f"{self._url} refuses messages on {topic} ({refusal}); check its access rules"
+            self._refusals[topic] = text, monotonic() + REFUSED_RETRY_S
         else:
             self._refusals.pop(topic, None)
+        return not refusal
 
 
 @contextmanager

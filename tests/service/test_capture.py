@@ -4,7 +4,7 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -17,9 +17,11 @@ from edgeids.service.loading import Setup
 from edgeids.sources import captures, live
 from support import require
 from support.broker import wait_for
-from support.network import BAD_WRITE, GOOD_WRITE, MALFORMED_MODBUS, MIRROR, exchange, repeating
+from support.network import BAD_WRITE, GOOD_WRITE, MALFORMED_MODBUS, MIRROR, MODBUS_PORT, exchange, repeating
+from support.packets import Session
 
 SO_TIMESTAMP = 29
+VLAN_TAG = b"\x81\x00\x00\x07"
 QUICK = {"silent_after_s": 1}
 
 
@@ -43,25 +45,25 @@ class Features:
 def test_the_same_packets_give_the_same_features_live_and_replayed(plant, tmp_path):
     require("tcpdump")
     heard, replayed, file = Features(), Features(), tmp_path / "same.pcap"
-    command = ["tcpdump", "-Z", "root", "-U", "--immediate-mode", "-B", "65536", "-s", "2000", "-i", MIRROR, "-w", file]
-    with (
-        udp_socket(plant.sensor) as stamps,
-        subprocess.Popen([*plant.sensor.inside, *command], stderr=subprocess.PIPE) as tcpdump,
-    ):
-        try:
-            stamps.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMP, 1)  # so both get one stamp, and not one each
-            assert b"listening" in tcpdump.stderr.readline()
-            source = plant.sensor.call(live.Live, Capture(interfaces=(Interface(MIRROR),)), None)
-            with closing(source):
-                for round_ in range(25):
-                    if round_ < 20 and round_ % 7 < 4:
-                        with plant.client.connect(plant.server.ip) as connection:
-                            exchange(connection, *[GOOD_WRITE] * round_, BAD_WRITE)
-                    time.sleep(0.1)
-                    source.read(heard.consume, 0)
-                    heard.traffic.tick(source.frames.time)
-        finally:
-            tcpdump.terminate()
+    command = ["tcpdump", "-Z", "root", "-U", "--immediate-mode", "-s", "2000", "-i", MIRROR, "-w", file]
+    with ExitStack() as stack:
+        # So the kernel stamps a packet once, and not once for each reader. It would not for a local TCP socket's.
+        stack.enter_context(udp_socket(plant.sensor)).setsockopt(socket.SOL_SOCKET, SO_TIMESTAMP, 1)
+        wire = stack.enter_context(plant.client.call(socket.socket, socket.AF_PACKET, socket.SOCK_RAW))
+        tcpdump = stack.enter_context(subprocess.Popen([*plant.sensor.inside, *command], stderr=subprocess.PIPE))
+        stack.callback(tcpdump.terminate)
+        assert b"listening" in tcpdump.stderr.readline()
+        source = stack.enter_context(closing(plant.sensor.call(live.Live, Capture((Interface(MIRROR),)), None)))
+        for turn in range(25):
+            if turn < 20 and turn % 7 < 4:
+                session = Session(plant.client.ip, plant.server.ip, MODBUS_PORT, client_port=40000 + turn)
+                for request in [GOOD_WRITE] * turn + [BAD_WRITE]:
+                    session.ask(request).answer(request)
+                for frame in map(bytes, session.close().packets):
+                    wire.sendto(frame[:12] + VLAN_TAG * (turn % 2) + frame[12:], ("eth0", 0))
+            time.sleep(0.1)
+            source.read(heard.consume, 0)
+            heard.traffic.tick(source.frames.time)
     for frames in captures.Capture(file, pytest.fail):
         replayed.consume(frames)
     packets, windows = heard.result()
@@ -183,16 +185,16 @@ def test_setting_the_clock_ends_no_flow_and_no_incident(plant, tmp_path, monkeyp
     daemon = plant.sensor.call(Daemon, Setup(settings, bundle.load(settings.model), None), None)
 
     def findings(count):
+        exchange(session, BAD_WRITE)
         daemon.detect()
         found = [one for one in daemon.pipeline.incidents if one.finding.signature.id == MALFORMED_MODBUS]
         return found and found[0].count >= count and found
 
     with closing(daemon.live), closing(daemon.outbox), plant.client.connect(plant.server.ip) as session:
-        exchange(session, *[BAD_WRITE] * 3)
         (incident,) = wait_for(lambda: findings(1))
         monkeypatch.setattr(time, "time", lambda real=time.time: real() + step)
-        exchange(session, *[BAD_WRITE] * 3)
-        assert wait_for(lambda: findings(2)) == [incident]
+        count = incident.count
+        assert wait_for(lambda: findings(count + 1)) == [incident]
         assert (incident.alerts, daemon.live.clock_steps, daemon.pipeline.counters()["flows"]) == (1, 1, 1)
         assert incident.last_seen == pytest.approx(time.time(), abs=10)
         assert ("clock" in daemon.sight.faults(60)) == (time.time() < 1e9)

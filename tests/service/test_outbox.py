@@ -80,7 +80,8 @@ def test_an_alert_that_the_broker_refuses_stays_in_the_outbox(plant):
         messages = broker.listen("allowed/alerts")
         with plant.daemon("--mqtt", broker.url, capture=LOOPBACK) as daemon:
             raise_alerts(plant, 0, 2)
-            assert "refuses messages on edgeids/gate/alerts" in daemon.wait_for_faults("broker")["broker"]
+            daemon.wait(lambda status: "refuses messages on edgeids/gate/alerts" in str(status["faults"]))
+            daemon.wait(lambda status: status["broker"]["connected"] and status["counters"]["outbox"] >= 2)
             daemon.reload(mqtt={"topics": {"alerts": "allowed/alerts"}})
             wait_for(lambda: len(heard(messages)) == 2)
             daemon.wait_for_faults()
