@@ -158,6 +158,7 @@ MQTT_CLIENTS: Final = _count("mqtt_new_clients", "ids", "MQTT client ids used fo
 MQTT_PUBLISHES: Final = _count("mqtt_publishes", "messages", "MQTT messages published", MQTT, False)
 MQTT_BYTES: Final = _count("mqtt_published_bytes", "bytes", "Bytes of MQTT messages published", NO_LEAD, False, 100.0)
 MQTT_TOPICS: Final = _count("mqtt_new_topics", "topics", "Topics published to for the first time", NO_LEAD, False)
+MQTT_SYSTEM: Final = _count("mqtt_system_topics", "topics", "New topics published to in the broker's $SYS tree", MQTT)
 MQTT_SUBSCRIBES: Final = _count("mqtt_subscribes", "messages", "MQTT subscription requests", MQTT)
 MQTT_MALFORMED: Final = _count("mqtt_malformed", "messages", "MQTT messages that break the standard", MQTT)
 

@@ -183,6 +183,8 @@ STORIES = {
          "{mqtt_malformed:message} sent to {target} in {span} broke the MQTT standard"),
         ("MQTT subscription flood", "T1499.003", "mqtt_subscribes", 200, c.MQTT,
          "{mqtt_subscribes:subscription request} sent to {target} in {span}"),
+        ("Forged broker status", "T1565.002", "mqtt_system_topics", 0.5, c.MQTT,
+         "{mqtt_system_topics:topic} under $SYS, which is the broker's own, published to on {target} in {span}"),
     ),
     "ics-abuse": _told(
         "ics-abuse", 9_100_800, 2,

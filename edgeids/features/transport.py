@@ -13,8 +13,8 @@ from edgeids.features.device import Device
 from edgeids.features.devices import Devices
 from edgeids.features.flows import End, Flow, Flows
 from edgeids.features.tally import Tally
-from edgeids.protocols import icmp, ports
-from edgeids.protocols.registry import UDP_PORTS
+from edgeids.protocols import icmp, modbus, ports
+from edgeids.protocols.registry import TCP_PORTS, UDP_PORTS
 from edgeids.protocols.stream import UNKNOWN, Budget, Connection
 
 COPY_WITHIN: Final = 2000  # microseconds between a packet and a mirror port's second copy of it
@@ -196,6 +196,14 @@ class Transport:
             connection = flow.connection = Connection(self.budget)
         if not flow.streaming:
             flow.streaming = True
+            if flow.client.port == modbus.PORT and flow.server.port not in TCP_PORTS:  # an RTU that calls its master
+                self.out.count(catalogue.HELD, -1.0)
+                flow.client, flow.server, flow.began, from_client = (
+                    flow.server,
+                    flow.client,
+                    flows.JOINED,
+                    not from_client,
+                )
             connection.reset(flow.server.port, flow.client.first_sequence, flow.server.first_sequence)
         if connection.done:
             return

@@ -10,6 +10,7 @@ from edgeids.protocols import operations as op
 from edgeids.protocols.base import LOST, Observer, Parser, Protocol
 from edgeids.protocols.facts import Place
 
+PORT: Final = 502
 HEADER: Final = 7  # transaction, protocol, length, unit
 MAX_LENGTH: Final = 1024  # the standard stops at 254, but some vendors' own functions go further
 EXCEPTION: Final = 0x80
@@ -165,7 +166,7 @@ class ModbusParser(Parser):
 @final
 class Modbus(Protocol):
     def __init__(self) -> None:
-        super().__init__("modbus", (502,), exclusive=True)
+        super().__init__("modbus", (PORT,), exclusive=True)
 
     def recognise(self, data: bytes, start: i64, end: i64, from_client: bool, on_port: bool) -> Parser | None:
         if end - start <= HEADER or not _is_header(data, start):

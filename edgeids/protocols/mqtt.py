@@ -251,7 +251,8 @@ class MqttParser(Parser):
         topic = digest(out.secret, data, at, after_topic)
         if topic == self.last_topic:
             return ""
-        out.count_if_new(catalogue.MQTT_TOPICS, topic)
+        if out.count_if_new(catalogue.MQTT_TOPICS, topic) and begins(data, at + 2, after_topic, b"$sys/"):
+            out.count(catalogue.MQTT_SYSTEM)
         fault = _topic_fault(data, at + 2, after_topic, False)
         self.last_topic = -1 if fault else topic
         return fault

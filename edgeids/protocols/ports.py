@@ -13,13 +13,13 @@ OTHER: Final = 16
 
 KINDS: Final = {
     SYSTEM: tuple(range(1, 1024)),
-    # FTP, SSH, Telnet, Kerberos, mail, SMB, LDAP, rlogin, databases, RDP, VNC, WinRM
-    LOGIN: (21, 22, 23, 88, 110, 139, 143, 389, 445, 513, 1433, 1521, 2222, 2323, 3306, 3389, 5432, 5900, 5901, 5985),
+    # FTP, SSH, Telnet, mail, SMB, rlogin, RDP, VNC
+    LOGIN: (21, 22, 23, 110, 139, 143, 445, 513, 2222, 2323, 3389, 5900, 5901),
     TELNET: (23, 2323),
     # S7 and MMS, Modbus, MQTT, IEC 104, C37.118, OPC UA, HART-IP, FINS, DNP3, EtherNet/IP, BACnet, ADS
     CONTROL: (102, 502, 1883, 2404, 4712, 4713, 4840, 5094, 8883, 9600, 20000, 44818, 47808, 48898),
-    # SSDP, STUN, WS-Discovery, SIP, mDNS, LLMNR, CoAP, the web's second homes, memcached
-    OTHER: (1900, 3478, 3702, 4500, 5060, 5353, 5355, 5683, 8000, 8080, 8443, 8888, 11211),
+    # Databases, SSDP, STUN, WS-Discovery, IPsec, SIP, mDNS, LLMNR, CoAP, the web's second homes, memcached
+    OTHER: (1433, 1521, 3306, 5432, 1900, 3478, 3702, 4500, 5060, 5353, 5355, 5683, 8000, 8080, 8443, 8888, 11211),
 }
 
 

@@ -3,6 +3,7 @@
 from typing import Final
 
 from edgeids.protocols.base import Protocol
+from edgeids.protocols.databases import Mysql, Postgres
 from edgeids.protocols.dnp3 import Dnp3
 from edgeids.protocols.dns import Dns
 from edgeids.protocols.enip import Enip
@@ -32,6 +33,8 @@ OVER_TCP: Final[list[Protocol]] = [
     Dnp3(datagrams=False),
     Enip(),
     Iec104(),
+    Mysql(),
+    Postgres(),
 ]
 OVER_UDP: Final[list[Protocol]] = [Dns(), Kerberos(0), Dnp3(datagrams=True), Enip()]
 

@@ -129,11 +129,14 @@ class Connection:
             at += skipped
             if at == end:
                 return
-        if side.carry:
-            data = side.carry + data[at:end]
-            at, end = 0, len(data)
-            self._keep(side, b"")
         parser = self.parser
+        if side.carry:
+            carry = side.carry
+            self._keep(side, b"")
+            # Out of step, it cannot be told whether a scrap ended one message or began the next.
+            if side.in_step or parser is not None or self._match(side, data, at, end) is None:
+                data = carry + data[at:end]
+                at, end = 0, len(data)
         if parser is None:
             parser = self._recognise(out, side, data, at, end)
             if parser is None:
@@ -154,7 +157,7 @@ class Connection:
                 side.skip = after - end
             at = after
 
-    def _recognise(self, out: Observer, side: Direction, data: bytes, at: i64, end: i64) -> Parser | None:
+    def _match(self, side: Direction, data: bytes, at: i64, end: i64) -> Parser | None:
         expected = self.protocol = self.expected
         if expected is not None:
             self.parser = expected.recognise(data, at, end, side.from_client, True)
@@ -166,7 +169,12 @@ class Connection:
                     break
         if self.parser is None:
             self.protocol = None
-            if side.in_step and end - at < ENOUGH:
+        return self.parser
+
+    def _recognise(self, out: Observer, side: Direction, data: bytes, at: i64, end: i64) -> Parser | None:
+        expected = self.expected
+        if self._match(side, data, at, end) is None:
+            if end - at < ENOUGH:
                 self._keep(side, data[at:end])
                 return None
             self.tries += 1

@@ -2,8 +2,8 @@
 seed: 1
 
 lab:
-  scenes: 9000
-  held_out_scenes: 1500
+  scenes: 10000
+  held_out_scenes: 2000
   held_out_plants: 2
   held_out_tools: [gobuster, masscan, ncrack, wrk]
   windows_per_scene: 14
@@ -28,7 +28,7 @@ signs:
     sent_unanswered: 150
     sent_udp: 300
     sent_echoes: 300
-    sent_stray_errors: 150
+    sent_stray_errors: 350
     sent_fragments: 300
     sent_resets: 300
     flows_joined: 150
@@ -42,7 +42,8 @@ signs:
     inbound_joined: 400
     received_stray_replies: 60
   bruteforce:
-    login_failures_10m: 8
+    login_failures_1m: 7
+    login_failures_10m: 70
     new_credentials_10m: 8
     login_flows_1m: 60
   injection:
@@ -65,6 +66,7 @@ signs:
     mqtt_connects: 25
     flows_held_10m: 30
     mqtt_malformed_10m: 3
+    mqtt_system_topics_10m: 4
   ics-abuse:
     modbus_requests: 1200
     modbus_dead_units_10m: 12

@@ -43,14 +43,18 @@ def run(options: Namespace) -> int:
     counts: Counter[int] = Counter()
     remarks: list[str] = []
 
-    def parts() -> Iterator[tuple[str, str, Levels, NDArray[np.int8]]]:
+    def parts() -> Iterator[tuple[store.Entry, Levels, NDArray[np.int8]]]:
         jobs = (delayed(sample)(example, recipe, most, is_lab) for example, most, is_lab in work)
         with progress("Extracting", len(work)) as step:
             for (example, *_), part in zip(work, Parallel(options.jobs, return_as="generator")(jobs), strict=True):
                 counts.update(part.labels.tolist())
                 remarks.extend(part.remarks)
                 step()
-                yield example.name, example.split, part.levels, part.labels
+                yield (
+                    store.Entry(example.name, example.split, part.innocent, len(part.labels)),
+                    part.levels,
+                    part.labels,
+                )
 
     store.write(options.out, examples.sources(), parts())
     for remark in remarks:

@@ -100,8 +100,8 @@ class Scene(Struct, frozen=True):
             front["src_mac"] = front["dst_mac"] = 0
         packets = merge([front, *parts])
         moments = packets["time"][packets["hostile"]] + START
-        if not len(moments):
-            return pcap(packets, START), []
+        if not len(moments):  # an attack's replies alone are neither an attack nor innocent
+            return pcap(packets if act.family == NORMAL else packets[:0], START), []
         attackers = [] if act.family == FLOODED else [_address(actor.address)]
         victims = [_address(peer) for peer in np.unique(peers(front))[:300]]
         return pcap(packets, START), [Attack(act.family, attackers, victims, moments[0], moments[-1], moments)]

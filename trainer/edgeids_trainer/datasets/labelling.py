@@ -2,7 +2,7 @@
 
 The first probe of a scan looks like any connection. Teaching it as an attack would make a model hunt for the
 tool's accidents, so an attacker's window is taught as an attack only once one of the recipe's *signs* shows in it.
-While all signs are faint it is taught as normal, and in between it is left out. Signs only ever choose labels:
+Until then it is taught as normal while all signs are faint, and otherwise left out. Signs only ever choose labels:
 innocent traffic shows them too, and telling those cases apart is what the model learns.
 """
 
@@ -32,6 +32,7 @@ AFTERMATH_S = 1800  # an attack stays in its device's trends for this long
 class Sample(NamedTuple):
     levels: Levels
     labels: NDArray[np.int8]
+    innocent: bool  # the example has no attack
     remarks: list[str]
 
 
@@ -51,6 +52,7 @@ class Labeller:
         self.signs = recipe.signs
         self.needs_signs = needs_signs
         self.taught: Counter[tuple[int, str | None]] = Counter()  # windows, by attack and device
+        self.shown: dict[int, float] = {}  # when each attack was first taught
 
     def strengths(self, levels: Levels) -> dict[str, NDArray[np.float64]]:
         """For each class, how far its strongest sign shows in the newest row; 1 is fully."""
@@ -73,13 +75,16 @@ class Labeller:
             touched = (times >= attack.start - 0.001) & (times <= attack.end + AFTERMATH_S)
             # A crowd's sources may each look like an attacker, and be none.
             doubtful = touched & (is_party | (attack.label == FLOODED)) & (strongest >= FAINT)
-            labels[doubtful & (labels == 0)] = LEFT_OUT
             active = touched & is_party & (times <= attack.end + 1)
             if attack.moments is not None:
                 latest = attack.moments[np.maximum(np.searchsorted(attack.moments, times + 0.001) - 1, 0)]
                 active &= times - latest < 1
             if self.needs_signs:
                 active &= strengths[attack.label] >= 1 if attack.label in strengths else False
+            if active.any():
+                self.shown.setdefault(number, times[active][0])
+            doubtful |= touched & is_party & bool(parties) & (times >= self.shown.get(number, np.inf))
+            labels[doubtful & (labels == 0)] = LEFT_OUT
             labels[active] = CLASSES.index(attack.label)
             self.taught.update((number, windows[index].ip or windows[index].mac) for index in np.flatnonzero(active))
         return labels, strongest
@@ -139,4 +144,4 @@ def sample(example: Example, recipe: WindowsRecipe, most: int, is_lab: bool) -> 
     if played.attacks and not is_lab:
         taught = {f"{device} as {played.attacks[number].label}" for number, device in labeller.taught}
         remarks.append(f"{example.name}: taught {', '.join(sorted(taught)[:6]) or 'no window as an attack'}")
-    return Sample(levels, labels, remarks)
+    return Sample(levels, labels, not played.attacks, remarks)

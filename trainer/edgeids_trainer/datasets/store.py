@@ -20,6 +20,7 @@ class Entry(Struct, frozen=True):
 
     name: str
     split: str
+    innocent: bool
     windows: int
 
 
@@ -29,15 +30,15 @@ class Index(Struct, frozen=True):
     entries: list[Entry]
 
 
-def write(folder: Path, sources: list[Source], parts: Iterable[tuple[str, str, Levels, NDArray[np.int8]]]) -> None:
+def write(folder: Path, sources: list[Source], parts: Iterable[tuple[Entry, Levels, NDArray[np.int8]]]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / INDEX).unlink(missing_ok=True)  # it is written last, so an interrupted run leaves nothing that opens
     entries = []
     with (folder / "levels.u8").open("wb") as all_levels, (folder / "labels.i8").open("wb") as all_labels:
-        for name, split, levels, labels in parts:
+        for entry, levels, labels in parts:
             all_levels.write(levels.tobytes())
             all_labels.write(labels.tobytes())
-            entries.append(Entry(name, split, len(labels)))
+            entries.append(entry)
     (folder / INDEX).write_bytes(msgspec.json.encode(Index([feature.name for feature in FEATURES], sources, entries)))
 
 
@@ -57,3 +58,7 @@ class Windows:
     def rows(self, split: str) -> NDArray[np.intp]:
         in_split = np.array([entry.split == split for entry in self.index.entries])
         return np.flatnonzero(in_split[self.example])
+
+    def is_innocent(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Whether each window is from an example with no attack in it."""
+        return np.array([entry.innocent for entry in self.index.entries])[self.example[rows]]

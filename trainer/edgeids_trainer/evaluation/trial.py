@@ -90,7 +90,7 @@ def run_trial(example: Example, model: str, recipe: WindowsRecipe) -> Trial:
         for alert in alerts
         if not any(_is_about(alert, attack) for attack in played.attacks)
     ]
-    levels, labels, _ = sample(_Once(example.name, example.split, played), recipe, WINDOWS, is_lab=False)
+    levels, labels, *_ = sample(_Once(example.name, example.split, played), recipe, WINDOWS, is_lab=False)
     verdicts, confidence = _bundle(model).judge(levels)
     return Trial(
         example.name,

@@ -29,9 +29,10 @@ class Exported(NamedTuple):
 
 
 def _thresholds(bundle: Bundle, task: Task, recipe: ModelRecipe) -> tuple[dict[str, float], dict[str, Any]]:
-    """The lowest thresholds at which no more than the budget of held-out examples has a false alert.
+    """The lowest threshold at which no more than the budget of held-out innocent examples has a false alert.
 
-    Each class gets an equal share of the budget. They are fitted on the exported file, since int8 moves probabilities.
+    It is fitted on the exported file, since int8 moves probabilities. All classes share it: each alone has too few
+    near misses to fit one on.
     """
     rows = task.validation if len(task.validation) else task.training
     parts = [
@@ -40,13 +41,13 @@ def _thresholds(bundle: Bundle, task: Task, recipe: ModelRecipe) -> tuple[dict[s
     likeliest, confidence = (np.concatenate(column) for column in zip(*parts, strict=True))
     labels, example = task.labels[rows], task.windows.example[rows]
     is_normal = labels == 0
-    worst = np.zeros((example.max() + 1, len(task.classes)))
-    np.maximum.at(worst, (example[is_normal], likeliest[is_normal]), confidence[is_normal])
-    examples = len(np.unique(example[is_normal]))
-    allowed = int(recipe.false_alert_budget * examples / (len(task.classes) - 1))
-    limits = np.sort(worst, axis=0)[-1 - allowed] + 1e-4
-    limits = limits.clip(recipe.lowest_threshold, HIGHEST_THRESHOLD).round(4)
-    verdicts = np.where(confidence >= limits[likeliest], likeliest, 0)
+    innocent = task.windows.is_innocent(rows)
+    innocent = innocent if innocent.any() else is_normal
+    worst = np.zeros(example.max() + 1)
+    np.maximum.at(worst, example[innocent], confidence[innocent])
+    allowed = int(recipe.false_alert_budget * len(np.unique(example[innocent])))
+    limit = round(float(np.clip(np.sort(worst)[-1 - allowed] + 1e-4, recipe.lowest_threshold, HIGHEST_THRESHOLD)), 4)
+    verdicts = np.where(confidence >= limit, likeliest, 0)
     scores = {
         "measured_on": "held-out windows" if len(task.validation) else "training windows",
         "windows": len(rows),
@@ -57,7 +58,7 @@ def _thresholds(bundle: Bundle, task: Task, recipe: ModelRecipe) -> tuple[dict[s
             if number and (labels == number).any()
         },
     }
-    return dict(zip(task.classes[1:], limits[1:].tolist(), strict=True)), scores
+    return dict.fromkeys(task.classes[1:], limit), scores
 
 
 def write_bundle(folder: Path, exported: Exported, task: Task, recipe: ModelRecipe, sources: list[Source]) -> Manifest:

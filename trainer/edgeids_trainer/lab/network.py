@@ -80,15 +80,15 @@ class Network:
         self._stack.close()
 
     @contextmanager
-    def host(self, addresses: Sequence[str], mac: str = "") -> Iterator[Host]:
+    def host(self, addresses: Sequence[str], mac: str = "", offload: bool = False) -> Iterator[Host]:
         if not all(ip_address(address) in ip_network(NETWORK) for address in addresses):
             raise ValueError(f"a lab host's addresses must lie in {NETWORK}")
         port = f"port{next(self._numbers)}"
         with self._namespace(f"{self._switch}-{port}") as host:
             pair = f"link add {port} type veth peer name eth0 {mac and 'address ' + mac} netns {host.namespace}"
             _ip(pair, f"link set {port} master switch up", namespace=self._switch)
-            # Without offloads, captured frames are the size that they would be on a wire.
-            host.configure("ethtool", "-K", "eth0", "tso", "off", "gso", "off", "tx", "off")
+            if not offload:  # so that captured frames are the size that they would be on a wire
+                host.configure("ethtool", "-K", "eth0", "tso", "off", "gso", "off", "tx", "off")
             lines = [f"address add {address}/{PREFIX} dev eth0" for address in addresses]
             _ip(*lines, "link set lo up", "link set eth0 up", namespace=host.namespace)
             yield host

@@ -104,8 +104,8 @@ def _record(network: Network, act: Act, command: str, number: int, seed: str, fo
     recording = Recording(f"{act.name}-{number}.pcap", act.name, words[0], actor, " ".join(words))
     if words[0] == "script":
         words = [sys.executable, "-m", "edgeids_trainer.lab.scripts", str(rng.getrandbits(32)), *words[1:]]
-    with network.host([actor], f"02:00:00:00:01:{number % 250 + 1:02x}") as host:
-        limits = ["-c", str(act.packets), "-s", str(act.snap or 1600), "-B", "16384"]
+    with network.host([actor], f"02:00:00:00:01:{number % 250 + 1:02x}", act.offload) as host:
+        limits = ["-c", str(act.packets), "-s", str(act.snap or (65600 if act.offload else 1600)), "-B", "16384"]
         file = ["-Z", "root", "-w", str(folder / recording.file)]
         tcpdump = ["tcpdump", "-n", "-p", "--immediate-mode", "-i", "eth0", *limits, *file, "host", actor]
         with host.start(tcpdump, ACT_SECONDS + 10, subprocess.PIPE) as capture:

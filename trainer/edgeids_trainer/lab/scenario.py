@@ -36,6 +36,7 @@ class Act(Struct, frozen=True, forbid_unknown_fields=True):
     weight: float = 1.0  # how often the composer uses it
     packets: int = 4000  # where the recording stops
     snap: int = 0  # bytes kept of each packet; 0 for all
+    offload: bool = False  # recorded as on the sending host itself, where segments are up to 64 KiB
     cut_end: bool = False  # drop the closes at the end: a real one would go on holding its connections
 
     # For the composer. Ranges are drawn on a logarithmic scale.

@@ -91,7 +91,9 @@ async def stranger(reader: StreamReader, writer: StreamWriter) -> None:
 async def main() -> None:
     logging.disable()
     loop = asyncio.get_running_loop()
-    kept: list[object] = [await asyncio.start_server(chatter, "0.0.0.0", port) for port in layout.CHATTER_TCP]
+    kept: list[object] = [
+        await asyncio.start_server(chatter, "0.0.0.0", port) for port in layout.CHATTER_TCP + layout.REMOTE_DESKTOP
+    ]
     kept += [await loop.create_datagram_endpoint(UdpChatter, (layout.SERVER, port)) for port in layout.CHATTER_UDP]
     kept += [await asyncio.start_server(telnet, "0.0.0.0", port) for port in (23, 2323)]
     kept.append(await asyncio.start_server(stranger, "0.0.0.0", layout.BACKDOOR))

@@ -170,7 +170,8 @@
 - name: telnet-guessing
   family: bruteforce
   run:
-    - hydra -I -t {2..8} -l {user} -P some.txt {server} telnet
+    - medusa -b -t {2..8} -h {server} -u {user} -P some.txt -M telnet
+    - ncrack -T4 --user {user} -P some.txt telnet://{server}
     - script generic.telnet_login wrong={10..60} right=0 each={1|3}
   rate: [0.5, 500]
 - name: http-guessing
@@ -195,6 +196,11 @@
     - medusa -b -h {server} -u {user} -P some.txt -M smbnt
     - "{12..30}x smbclient -s smb.conf -U {user}%wrong //{server}/files -c ls"
   rate: [2, 3000]
+- name: desktop-guessing
+  family: bruteforce
+  weight: 0.7
+  run: ["script generic.desktop_login tries={60..300}"]
+  rate: [8, 1500]
 
 # Injection
 - name: sql-injection
@@ -266,6 +272,16 @@
   run: ["script mqtt.flood count={40..200} size={15000..300000}"]
   rate: [2000, 30000]
   seconds: [1, 8]
+- name: mqtt-batched-flood
+  family: mqtt-abuse
+  run: ["script mqtt.flood count={10..60} size={1..100} batch={300..4000}"]
+  offload: true
+  rate: [5, 2000]
+- name: forged-broker-status
+  family: mqtt-abuse
+  weight: 0.5
+  run: ["script mqtt.pose_as_broker count={8..200}"]
+  rate: [1, 300]
 - name: mqtt-connect-flood
   family: mqtt-abuse
   run: ["script mqtt.reconnect count=500 named={0|1}"]

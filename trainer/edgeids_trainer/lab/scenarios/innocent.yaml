@@ -133,6 +133,12 @@
     - 25x curl -s -u {user}:stale ftp://{server}/small.bin -o /dev/null
   rate: [0.1, 30]
   seconds: [60, 900]
+- name: stale-encrypted-password  # here one wrong password cannot be told from many, except by its pace
+  run:
+    - 14x sshpass -p stale ssh {ssh_options} -o PubkeyAuthentication=no {user}@{server} true
+    - 30x smbclient -s smb.conf -U {user}%stale //{server}/files -c ls
+  rate: [0.03, 0.35]
+  seconds: [600, 3000]
 - name: mistyped-password
   weight: 2
   run:
@@ -198,6 +204,20 @@
     - script generic.telnet_login wrong=0 right={1..10} each=1
   rate: [1, 200]
   fan_out: [0.3, 25]
+- name: remote-desktop
+  weight: 0.7
+  run: ["script generic.desktop_login tries={1..4}", "script generic.desktop_login tries={1..2} steps={20..400}"]
+  snap: 128
+  rate: [2, 300]
+  fan_out: [0.3, 5]
+- name: offloaded-transfers
+  weight: 0.7
+  run:
+    - script generic.poll size={20000..500000} reply={8..200000} count=12
+    - script mqtt.flood count={5..40} size={20..400} batch={5..40}
+  offload: true
+  rate: [0.2, 6]
+  seconds: [10, 200]
 - name: file-transfers
   run:
     - "{1..30}x curl -s -u {user}:{password} ftp://{server}/small.bin -o /dev/null"

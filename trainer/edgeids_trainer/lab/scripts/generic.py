@@ -39,6 +39,17 @@ def poll(rng: Random, size: int, reply: int, count: int, each: int = 1000, sessi
                 connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
+def desktop_login(rng: Random, tries: int, steps: int = 0) -> None:
+    """The shape of an encrypted login: a handshake of a few turns, and then `steps` of a session, if it succeeded."""
+    port = rng.choice(layout.REMOTE_DESKTOP)
+    turns = [(rng.randint(10, 600), 2 * rng.randint(5, 600)) for _ in range(rng.randint(2, 6))]
+    for _ in range(tries):
+        with connect(port) as connection:
+            for size, reply in turns + [(50, 2 * rng.randint(20, 3000)) for _ in range(steps)]:
+                _exchange(connection, _request(rng, size, reply), reply)
+        time.sleep(PAUSE)
+
+
 def datagrams(
     rng: Random, size: int, reply: int, count: int, each: int = 100_000, host: int = 0, vary: int = 0
 ) -> None:

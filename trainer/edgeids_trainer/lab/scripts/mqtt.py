@@ -67,13 +67,22 @@ def hold_sessions(rng: Random, count: int) -> None:
     del held
 
 
-def flood(rng: Random, count: int, size: int, clients: int = 1, topics: int = 1) -> None:
+def flood(rng: Random, count: int, size: int, clients: int = 1, topics: int = 1, batch: int = 1) -> None:
     sessions = [_session(word(rng)) for _ in range(clients)]
     names, quality = [f"{word(rng)}/{word(rng)}" for _ in range(topics)], rng.choice([0, 2])
     for step in range(count):
         body = _string(names[step % topics]) + (struct.pack("!H", step + 1) if quality else b"") + bytes(size)
-        sessions[step % clients].sendall(_message(0x30 | quality, body))
+        sessions[step % clients].sendall(_message(0x30 | quality, body) * batch)
         time.sleep(0.0001)
+
+
+def pose_as_broker(rng: Random, count: int) -> None:
+    for _ in range(count):
+        with _session(word(rng)) as connection:
+            for _ in range(rng.randint(1, 4)):
+                prefix = rng.choice(["$SYS/broker/", "plant/"])
+                connection.sendall(_message(0x30, _string(prefix + word(rng)) + rng.randbytes(10)))
+            ask(connection, b"\xe0\0")
 
 
 def malform(rng: Random, count: int, share: int) -> None:
