@@ -17,7 +17,7 @@ def vendor(mac: str | None) -> str | None:
     from netaddr import OUI, NotRegisteredError
 
     try:
-        return str(OUI(mac[:8].replace(":", "-")).registration().org) if mac else None
+        return str(OUI(mac[:8].replace(":", "-")).registration()["org"]) if mac else None
     except NotRegisteredError:
         return None
 

@@ -79,9 +79,9 @@ class Store:
     def __init__(self, path: Path | None, create: bool = False, patience_s: float = 20.0) -> None:
         """With no path, it lives in memory."""
         self.path = path
-        if path and not create and not path.exists():
-            raise InputError(f"there is no baseline at {path}")
         with self._errors():
+            if path and not create and not path.exists():
+                raise InputError(f"there is no baseline at {path}; `run` makes one, and so does `replay --learn-for`")
             self._db = sqlite3.connect(path or ":memory:", timeout=patience_s, isolation_level=None)
         try:
             with self.transaction(writing=create):
@@ -114,7 +114,7 @@ class Store:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, msgspec.DecodeError) as error:
+        except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
             raise InputError(f"the baseline {self.path} cannot be used: {error}") from None
 
     @contextmanager

@@ -88,8 +88,6 @@ def _baseline(options: Namespace, settings: Settings, stack: ExitStack) -> "Base
     from edgeids.baseline.store import Store
 
     period = seconds(options.learn_for) if learns else None
-    if path and not learns and not path.exists():
-        raise InputError(f"there is no baseline at {path}; to make one, add --learn-for")
     is_the_daemons = path is not None and path.resolve() == (settings.state_dir / FILE_NAME).resolve()
     if is_the_daemons and learns:
         raise InputError(f"{path} is the daemon's, which a replay never changes; learn into another file")

@@ -271,8 +271,9 @@ class BaselineDetector:
         if self._learns(time, talk):
             if command.operation in DANGEROUS and habit not in habits:
                 finding = News(**asdict(danger(command)), teaches=((habit, 0),))
-                self.lessons.suspect(finding)
                 yield finding
+                if not finding.signature.notice:
+                    self.lessons.suspect(finding)
             for one in lesson if talk.real else ():
                 self.lessons.learn(time, talk.actor, one)
             return

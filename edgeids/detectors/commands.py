@@ -12,6 +12,10 @@ DANGEROUS = {
     "stop": Signature(9_200_100, "Controller stopped", "ics-abuse", 1, "T0858"),
     "restart": Signature(9_200_101, "Controller restarted", "ics-abuse", 2, "T0816"),
 }
+MODE_CHANGE = Signature(9_200_102, "Controller stopped in a working session", "ics-abuse", 3, "T0858", notice=True)
+# Stopping an S7 or a Rockwell controller is part of programming it, and a programming tool is online with it first.
+PROGRAMMED_OVER = ("s7comm", "enip")
+WORKING_SESSION = 50  # packets
 TITLES = {"modbus": "Modbus", "s7comm": "S7comm", "dnp3": "DNP3", "enip": "EtherNet/IP", "iec104": "IEC 104"}
 
 
@@ -43,9 +47,10 @@ def details(command: Command) -> dict[str, Any]:
 
 
 def danger(command: Command) -> Finding:
+    is_online = command.protocol in PROGRAMMED_OVER and command.talk.packets >= WORKING_SESSION
     return Finding(
         time=command.time,
-        signature=DANGEROUS[command.operation],
+        signature=MODE_CHANGE if is_online and command.operation == "stop" else DANGEROUS[command.operation],
         detector="protocol",
         explanation=f"{command.talk.actor.ip} {deed(command)}, which takes it out of service",
         context=details(command),

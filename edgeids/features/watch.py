@@ -131,7 +131,7 @@ class Watch:
 
     def talk(self, protocol: i64, actor: End, target: End) -> Talk:
         hosts = self._host(actor.device, actor.high, actor.low), self._host(target.device, target.high, target.low)
-        return Talk(hosts[0], hosts[1], protocol, actor.port, target.port, self._is_real(actor))
+        return Talk(hosts[0], hosts[1], protocol, actor.port, target.port, self._is_real(actor), actor.packets)
 
     def contact(self, flow: Flow, time: i64) -> None:
         """A flow is alive. It is a service's if both ends speak, and it is clear which of them serves."""

@@ -85,6 +85,7 @@ class Talk(NamedTuple):
     actor_port: int
     target_port: int
     real: bool  # the actor has sent more than this one packet
+    packets: int  # that it has sent in this flow
 
 
 class Place(NamedTuple):

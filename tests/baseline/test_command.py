@@ -226,7 +226,7 @@ def test_a_wrong_request_names_its_cause_and_changes_nothing(site, arguments, ca
 
 def test_a_wrong_file_names_its_cause_and_is_not_overwritten(learned, site, tmp_path):
     replay = "replay", shutil.copy(learned / "normal.pcap", tmp_path), "--baseline"
-    assert "add --learn-for" in refusal(*replay, tmp_path / "missing.db")
+    assert "replay --learn-for" in refusal(*replay, tmp_path / "missing.db")
     assert "has finished learning" in refusal(*replay, site, "--learn-for", "1m")
     assert "not a database" in refusal(*replay, replay[1], "--learn-for", "1m")
     assert (tmp_path / "normal.pcap").read_bytes() == (learned / "normal.pcap").read_bytes()

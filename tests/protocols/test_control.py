@@ -126,6 +126,14 @@ def test_only_stops_and_restarts_alert_without_a_baseline(tmp_path):
     ]
 
 
+def test_a_stop_from_a_tool_that_has_been_online_is_a_notice(tmp_path):
+    session = Session(MASTER, PLC, 102)
+    for _ in range(60):
+        session.ask(s7(b"\x04\x01" + bytes(12))).segment(1, "A").wait(0.5)
+    (record,) = Replay(write(tmp_path / "a.pcap", session.ask(s7(S7_STOP)).packets)).records
+    assert (record["event_type"], record["alert"]["context"]["operation"]) == ("notice", "stop")
+
+
 def test_a_repeated_request_is_stated_once_a_minute(tmp_path):
     session = Session(MASTER, PLC, 502)
     for _ in range(150):
