@@ -14,7 +14,7 @@ from edgeids.baseline import edits
 from edgeids.baseline.overview import overview
 from edgeids.baseline.settings import FILE_NAME, seconds
 from edgeids.baseline.store import Change, Store
-from edgeids.config import load_settings
+from edgeids.service.options import add_options, settings_from
 from edgeids.text import printable
 
 COLUMNS = (
@@ -39,7 +39,7 @@ def configure(parser: ArgumentParser) -> None:
     def action(name: str, purpose: str) -> ArgumentParser:
         one = actions.add_parser(name, help=purpose, description=purpose)
         one.add_argument("--baseline", type=Path, metavar="FILE", help="a baseline other than the daemon's")
-        one.add_argument("--config", type=Path, metavar="FILE", help="the daemon's settings")
+        add_options(one, "state-dir")
         return one
 
     show = action("show", "list the devices, the masters and the latest changes")
@@ -61,7 +61,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    settings = load_settings(options.config)
+    settings = settings_from(options)
     with closing(Store(options.baseline or settings.state_dir / FILE_NAME)) as store:
         if options.action not in ("show", "export"):
             words = _edit(store, options).words
