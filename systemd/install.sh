@@ -51,7 +51,7 @@ make_release() {
     chmod 755 "$release"
     "$PYTHON" -m venv --without-pip "$release" # a gateway may lack ensurepip; pip can run from its wheel
     "$release/bin/python" "${pip[0]}/pip" --isolated --quiet --disable-pip-version-check \
-        install --no-index --find-links "$source/wheels" "${wheel[0]}"
+        install --no-index --ignore-requires-python --find-links "$source/wheels" "${wheel[0]}"
     cp "$source/edgeids.service" "$release"
 }
 

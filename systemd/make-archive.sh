@@ -50,13 +50,14 @@ mkdir -p "$wheels" "$output"
 cp "$wheel" "$wheels"
 
 # uv resolves, because pip would judge each dependency's conditions by this machine and not by the gateway.
+# Like uv, we disregard an upper bound on Python: backports.strenum, which LiteRT always asks for, has one.
 (cd "$wheels" && printf '%s\n' "./${wheel##*/}" pip |
     "$work/tools/bin/uv" pip compile - --quiet --no-annotate --no-header --no-emit-package edgeids --only-binary :all: \
         --python "$work/tools/bin/python" --python-version "$python" \
         --python-platform "$machine-manylinux_2_$GLIBC_MINOR") >"$work/$name/requirements.txt"
 platforms=(--platform "manylinux2014_$machine")
 for minor in $(seq 17 $GLIBC_MINOR); do platforms+=(--platform "manylinux_2_${minor}_$machine"); done
-"${pip[@]}" download --no-deps --only-binary :all: --python-version "$python" "${platforms[@]}" \
+"${pip[@]}" download --no-deps --ignore-requires-python --only-binary :all: --python-version "$python" "${platforms[@]}" \
     --dest "$wheels" --requirement "$work/$name/requirements.txt"
 
 cp "$checkout"/systemd/{install.sh,edgeids.service} "$checkout/config.yaml" "$work/$name"
