@@ -69,7 +69,7 @@ class Running:
         self.time = max(self.time, time.time() - START) + after
         for frames in Capture(write(self.folder / "a.pcap", exchange(host, PLC, 502, self.time, request)), print):
             self.pipeline.feed(frames)
-        self.pipeline.tick(START + self.time + 1)
+        self.pipeline.tick(START + self.time + 1.5)
         return [record["alert"]["signature"] for record in self.records]
 
     @property
