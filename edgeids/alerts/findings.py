@@ -6,10 +6,7 @@ from msgspec import Struct
 
 
 class Signature(NamedTuple):
-    """One kind of finding. A released id keeps its meaning.
-
-    Each detector has a block of ids: model 9_100_000, protocol 9_200_000, baseline 9_300_000, telemetry 9_400_000.
-    """
+    """One kind of finding. A released id keeps its meaning; docs/signatures.md has each detector's block."""
 
     id: int
     title: str

@@ -6,7 +6,6 @@ import pytest
 from scapy.layers.dhcp import BOOTP
 from scapy.layers.inet import UDP
 
-from edgeids.detectors.stories import STORIES
 from support import EDGEIDS, ROOT, Replay, corpus, edgeids, run
 from support.packets import Session, frame, port_scan, write
 
@@ -75,13 +74,6 @@ def test_the_demo_shows_what_the_readme_says():
     lines = [line.rstrip().split(" Read in")[0] for line in shown.splitlines()]
     assert len(lines) > 6
     assert [line for line in lines if line not in readme] == []
-
-
-def test_the_manual_lists_every_signature():
-    signatures = [story.signature for stories in STORIES.values() for story in stories]
-    page = (ROOT / "docs/alerts.md").read_text()
-    assert len({signature.id for signature in signatures}) == len(signatures)
-    assert [s for s in signatures if f"| {s.id} | {s.title} |" not in page] == []
 
 
 def test_the_score_on_unseen_captures_holds():

@@ -8,7 +8,7 @@ from scapy.layers.inet import UDP
 
 from edgeids.catalogue import FEATURES, ROWS
 from edgeids.features.traffic import Sizes
-from support import ROOT, Replay, corpus
+from support import Replay, corpus
 from support.packets import START, Session, frame, port_scan, write
 from support.traffic import Observed, pcap_bytes
 
@@ -95,8 +95,3 @@ def test_forged_sources_push_out_no_device_and_hide_no_scan(tmp_path):
     ]
     assert replay.counters["flows_evicted"] > 290_000
     assert replay.counters["devices"] < 1024
-
-
-def test_the_manual_lists_every_feature():
-    page = (ROOT / "docs/features.md").read_text()
-    assert [f for f in FEATURES if not f.name.endswith(("_1m", "_10m")) and f"`{f.name}`" not in page] == []

@@ -38,7 +38,8 @@ def site(tmp_path_factory):
     write(folder / "held.pcap", polling() + port_scan("10.0.0.99", time=50))
     (folder / "labels.csv").write_text(
         "file,family,attacker,start,end,use\nquiet.pcap,normal\n"
-        f"scan.pcap,recon,10.0.0.66 10.0.0.67,{START + 30},{START + 100}\nheld.pcap,recon,10.0.0.99,{START + 50},,test\n"
+        f"scan.pcap,recon,10.0.0.66 10.0.0.67,{START + 30},{START + 100}\n"
+        f"held.pcap,recon,10.0.0.99,{START + 50},,test\n"
     )
     output = train("extract", folder / "labels.csv", "--out", folder / "windows", "--jobs", "1")
     assert "scan.pcap: taught 10.0.0.66 as recon, 10.0.0.67 as recon\n" in output
@@ -97,7 +98,7 @@ def test_a_folder_that_names_no_class_is_refused(tmp_path):
     "text",
     [
         "file\tfamily\tattacker\tattack_start\na.pcap\trecon\t10.0.0.66\t1711893900\n",
-        "\ufeffLabels, line 2\r\n\r\nFile;Family;Attacker;Start\r\n;;;\r\na.pcap; Port scan ;10.0.0.66;31.03.2024 14:05\r\n",
+        "\ufeffLabels\r\n\r\nFile;Family;Attacker;Start\r\n;;;\r\na.pcap; Port scan ;10.0.0.66;31.03.2024 14:05\r\n",
         'Attacker,FILE,Label,Attack start\n10.0.0.66,"a.pcap",RECON,2024-03-31T16:05:00+02:00\n\n',
     ],
 )

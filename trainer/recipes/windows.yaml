@@ -14,7 +14,7 @@ windows_per_capture: 1500
 # part of the gateway.
 signs:
   recon:
-    dead_ports_10m: 13
+    dead_ports_10m: 16
     dead_peers_10m: 20
     arp_dead_targets_10m: 50
     odd_flags_10m: 4

@@ -17,7 +17,6 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # it announces itself, and is no faster on layers this small
     try:
         return dispatch("edgeids-train", __name__, COMMANDS, arguments)
     except ModuleNotFoundError as error:

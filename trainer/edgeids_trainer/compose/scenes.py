@@ -95,16 +95,17 @@ class Scene(Struct, frozen=True):
         longest = max((part["time"][-1] for part in parts if len(part)), default=0)
         front["time"] += rng.uniform(0, min(longest, 300) * 0.8)
         if rng.random() < 0.02 and not act.forged:  # captured on loopback
-            front = front[(front["protocol"] != ARP) & (peers(front) == target.address)]
+            front = front[peers(front) == target.address]
             front["src"] = front["dst"] = actor.address
             front["src_mac"] = front["dst_mac"] = 0
         packets = merge([front, *parts])
         moments = packets["time"][packets["hostile"]] + START
-        if not len(moments):  # an attack's replies alone are neither an attack nor innocent
-            return pcap(packets if act.family == NORMAL else packets[:0], START), []
+        if act.family == NORMAL:
+            return pcap(packets, START), []
         attackers = [] if act.family == FLOODED else [_address(actor.address)]
         victims = [_address(peer) for peer in np.unique(peers(front))[:300]]
-        return pcap(packets, START), [Attack(act.family, attackers, victims, moments[0], moments[-1], moments)]
+        span = moments[[0, -1]] if len(moments) else front["time"][[0, -1]] + START  # only its replies may be left
+        return pcap(packets, START), [Attack(act.family, attackers, victims, span[0], span[1], moments)]
 
     def _load(self, path: Path) -> Packets:
         loaded = _loaded(self.plant)

@@ -25,7 +25,7 @@ from edgeids_trainer.datasets.examples import Attack, Example, Played
 from edgeids_trainer.recipe import WindowsRecipe
 
 LEFT_OUT = -1
-FAINT = 1 / 3  # of a sign
+FAINT = 0.6  # of a sign
 AFTERMATH_S = 1800  # an attack stays in its device's trends for this long
 
 
@@ -77,8 +77,7 @@ class Labeller:
             doubtful = touched & (is_party | (attack.label == FLOODED)) & (strongest >= FAINT)
             active = touched & is_party & (times <= attack.end + 1)
             if attack.moments is not None:
-                latest = attack.moments[np.maximum(np.searchsorted(attack.moments, times + 0.001) - 1, 0)]
-                active &= times - latest < 1
+                active &= np.searchsorted(attack.moments, times + 0.001) > np.searchsorted(attack.moments, times - 1)
             if self.needs_signs:
                 active &= strengths[attack.label] >= 1 if attack.label in strengths else False
             if active.any():

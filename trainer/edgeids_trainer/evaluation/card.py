@@ -35,7 +35,7 @@ def figures(trials: Sequence[Trial]) -> dict[str, Any]:
         for outcome in trial.outcomes:
             families[outcome.family].append(outcome)
             names[trial.name].append(outcome)
-    innocent = [trial for trial in trials if not trial.outcomes]
+    innocent = [trial for trial in trials if trial.innocent]
     normal = [verdict for t in trials for truth, verdict in zip(t.truth, t.verdicts, strict=True) if truth == NORMAL]
     return {
         "families": {family: _results(outcomes) for family, outcomes in sorted(families.items())},
@@ -44,7 +44,7 @@ def figures(trials: Sequence[Trial]) -> dict[str, Any]:
         "silent": sum(not trial.false_alerts for trial in innocent),
         "innocent_hours": round(sum(trial.seconds for trial in innocent) / 3600, 1),
         "false_alerts": sum(len(trial.false_alerts) for trial in innocent),
-        "stray_alerts": sum(len(trial.false_alerts) for trial in trials if trial.outcomes),
+        "stray_alerts": sum(len(trial.false_alerts) for trial in trials if not trial.innocent),
         "normal_windows": len(normal),
         "false_positive_rate": sum(verdict != NORMAL for verdict in normal) / len(normal) if normal else None,
     }

@@ -30,7 +30,8 @@ class Outcome(NamedTuple):
 
 class Trial(NamedTuple):
     name: str
-    outcomes: list[Outcome]  # one for each attack; none for an innocent example
+    innocent: bool
+    outcomes: list[Outcome]  # one for each attack
     false_alerts: list[str]  # their explanations
     seconds: float
     truth: list[str]  # the class of each sampled window,
@@ -80,6 +81,8 @@ def run_trial(example: Example, model: str, recipe: WindowsRecipe) -> Trial:
     alerts = [record for record in records if record["event_type"] == "alert"]
     outcomes = {}
     for attack in played.attacks:
+        if attack.moments is not None and not len(attack.moments):  # the capture has none of its packets
+            continue
         hits = [alert for alert in alerts if _is_about(alert, attack) and _time(alert) >= attack.start - 1]
         family = family_of(attack.label)
         named = any(alert["alert"]["category"] == family for alert in hits)
@@ -94,6 +97,7 @@ def run_trial(example: Example, model: str, recipe: WindowsRecipe) -> Trial:
     verdicts, confidence = _bundle(model).judge(levels)
     return Trial(
         example.name,
+        not played.attacks and pipeline.traffic.packets > 0,
         list(outcomes.values()),
         false_alerts,
         max(pipeline.now - first, 0),

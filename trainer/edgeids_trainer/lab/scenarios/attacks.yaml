@@ -171,7 +171,6 @@
   family: bruteforce
   run:
     - medusa -b -t {2..8} -h {server} -u {user} -P some.txt -M telnet
-    - ncrack -T4 --user {user} -P some.txt telnet://{server}
     - script generic.telnet_login wrong={10..60} right=0 each={1|3}
   rate: [0.5, 500]
 - name: http-guessing

@@ -125,6 +125,10 @@
   seconds: [30, 1500]
   fan_out: [0.6, 7]
   fan_in: [0.2, 12]
+- name: unreachable-reports  # a router's, about traffic that the mirror port does not carry
+  weight: 0.6
+  run: ["hping3 -n -q --icmp -C 3 -K {0|1|3} -c {20..400} -i u1000 {filtered}"]
+  rate: [1, 220]
 - name: stale-password
   weight: 1.5
   run:
@@ -175,6 +179,7 @@
 - name: spot-check
   run:
     - nmap -n -Pn -s{S|T} -p {502|22,80|80,443,502,102} {{server}|{closed}|{filtered}}
+    - script generic.connect_scan host={0|1|2} count={3..10} high={0|1}
     - nc -z -w 1 {{server}|{closed}} {80|502|23}
 
 # People and maintenance
