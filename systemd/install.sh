@@ -28,7 +28,7 @@ uninstall() {
 unpack_checkout() {
     local missing=() package
     for package in gcc libc6-dev python3-dev python3-venv libpcap0.8; do
-        dpkg-query -W -f '${Status}' "$package*" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+        [[ $(dpkg-query -W -f '${Status}' "$package"{,t64} 2>/dev/null) == *"ok installed"* ]] || missing+=("$package")
     done
     if ((${#missing[@]})); then
         apt-get update -qq
@@ -87,7 +87,7 @@ switch_to() {
     mkdir -p "$UNIT.d"
     printf '[Service]\nMemoryMax=%sM\n' "$budget" >"$UNIT.d/10-memory.conf"
     cp "$1/edgeids.service" "$UNIT"
-    ln -s "$1" "$work/link" && mv -T "$work/link" "$CURRENT.new" && mv -T "$CURRENT.new" "$CURRENT"
+    ln -sfn "$1" "$CURRENT.new" && mv -T "$CURRENT.new" "$CURRENT"
     sync "$CURRENT/" --file-system
     systemctl daemon-reload
     systemctl restart edgeids || return
