@@ -35,6 +35,8 @@ IDLE_S = 5
 def frame(source: tuple[str, int], to: tuple[str, int], sequence: int, ack: int, flags: int, data: bytes) -> bytes:
     ours, theirs = socket.inet_aton(source[0]), socket.inet_aton(to[0])
     ip = struct.pack("!BxHI2B2x", 0x45, 40 + len(data), 0, 64, socket.IPPROTO_TCP) + ours + theirs
+    checksum = -int.from_bytes(ip, "big") % 0xFFFF  # a Linux bridge may check it
+    ip = ip[:10] + checksum.to_bytes(2, "big") + ip[12:]
     tcp = struct.pack("!2H2I2BH4x", source[1], to[1], sequence, ack, 0x50, flags, 65535)
     return b"\2\0" + theirs + b"\2\0" + ours + b"\x08\0" + ip + tcp + data
 
