@@ -48,8 +48,8 @@ def all_signatures() -> list[Signature]:
 
 def signatures() -> str:
     table = "".join(
-        f"| {each.id} | {each.title} | {each.family} | {'notice' if each.notice else each.severity} | {each.technique} |\n"
-        for each in all_signatures()
+        f"| {one.id} | {one.title} | {one.family} | {'notice' if one.notice else one.severity} | {one.technique} |\n"
+        for one in all_signatures()
     )
     return f"""# Signatures
 

@@ -69,6 +69,10 @@ class Settings(Section, frozen=True):
         if not self.sensor.isprintable() or set(self.sensor) & set("/+#"):
             raise ValueError("sensor: the name goes into MQTT topics, so it cannot hold /, + or #")
 
+    @property
+    def subscribes(self) -> bool:
+        return bool(self.telemetry.topics and self.telemetry.subscribe and self.mqtt.url)
+
     def watches(self, ip: str | None) -> bool:
         """Whether an address is on the watched networks. It parses the text, so ask once a device."""
         return any(ip in network for network in self.networks)

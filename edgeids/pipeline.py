@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from edgeids.baseline.memory import Baseline
     from edgeids.baseline.store import Change
     from edgeids.detectors.baseline import BaselineDetector
+    from edgeids.telemetry.keeper import Telemetry
 
 
 class Pipeline:
@@ -42,16 +43,28 @@ class Pipeline:
             self.traffic.watch()
         else:
             self.detectors.append(DangerousCommands())
+        self.telemetry: Telemetry | None = None
         self.incidents = Incidents(settings.sensor)
         self.alerts = 0
         self.notices = 0
         self.suppressed = 0
+        self._ticked = 0.0
+
+    def add_telemetry(self, captured: bool, learn_for: float | None = None) -> "Telemetry":
+        """Unless its messages are `captured`, the caller gives them to its detector, and findings to `report`."""
+        from edgeids.telemetry.keeper import Telemetry
+
+        self.telemetry = Telemetry(self.settings, self.site.baseline if self.site else None, learn_for)
+        if captured:
+            self.traffic.want_topics(list(self.settings.telemetry.topics))
+            self.detectors.append(self.telemetry)
+        return self.telemetry
 
     @property
     def now(self) -> float:
-        """Seconds since 1970 by the packets' clock; 0 before the first packet."""
+        """Seconds since 1970 by the packets' clock; before the first packet, by the last tick."""
         clock = self.traffic.clock
-        return clock.seconds(clock.now) if clock.started else 0.0
+        return clock.seconds(clock.now) if clock.started else self._ticked
 
     def feed(self, frames: Frames) -> None:
         """Process frames. Judging waits for a full batch, a `tick` or `finish`."""
@@ -60,12 +73,15 @@ class Pipeline:
 
     def tick(self, now: float) -> None:
         """No packet from before this time is still to come: close the seconds that are over, and judge."""
+        self._ticked = now
         self.traffic.tick(int(now * SECOND))
         self._judge()
 
     def finish(self) -> None:
         self.traffic.flush()
         self._judge(is_last=True)
+        if self.telemetry:
+            self.telemetry.save()
 
     def report(self, findings: Iterable[Finding]) -> None:
         """Take findings that do not come from frames."""
@@ -83,6 +99,8 @@ class Pipeline:
             self.report([self.site.changed(change, self.now)])
         if changes:
             self.traffic.tally.watch.forget()
+        if self.telemetry:
+            self.telemetry.follow(changes)
         return changes
 
     def _judge(self, is_last: bool = False) -> None:
@@ -122,6 +140,7 @@ class Pipeline:
             "notices": self.notices,
             "findings_suppressed": self.suppressed,
             **({"baseline": self.site.baseline.counters()} if self.site else {}),
+            **({"telemetry": self.telemetry.detector.counters()} if self.telemetry else {}),
         }
 
     def stats(self) -> Record:

@@ -103,10 +103,15 @@ def set_aside(path: Path, most: int) -> list[Entry]:
         for event_type, eve, *_ in database.execute(f"{SELECT} NOT INDEXED WHERE pending = 1 LIMIT ?", [most]):
             if event_type in ("alert", "notice") and eve:
                 rescued.append(Entry(event_type, eve, True))
+    move_aside(path)
+    return rescued
+
+
+def move_aside(path: Path) -> None:
+    """Give a damaged database, with its side files, a name that `set_aside_files` finds."""
     number = 1
     while (aside := path.with_name(f"{path.stem}-{number}.corrupt")).exists():
         number += 1
-    for suffix in ("-wal", "-shm", ""):
+    for suffix in ("-wal", "-shm", "-journal", ""):
         with suppress(FileNotFoundError):
             Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
-    return rescued

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
+from edgeids.alerts.journal import is_damage
 from edgeids.baseline.habits import Entry, Habit
 from edgeids.baseline.inventory import Device
 from edgeids.errors import InputError
@@ -32,6 +33,14 @@ SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {VERSION}",
 )
+
+
+class UnusableError(InputError):
+    pass
+
+
+class DamagedError(UnusableError):
+    pass
 
 
 class Learning(Struct):
@@ -99,6 +108,11 @@ class Store:
         if (version := self._one("PRAGMA user_version")) != VERSION:
             raise InputError(f"{self.path} is a baseline of format {version}, and this edgeids reads format {VERSION}")
 
+    def verify(self) -> None:
+        with self._errors():
+            if self._one("PRAGMA quick_check(1)") != "ok":
+                raise sqlite3.DatabaseError("database disk image is malformed")
+
     def detach(self) -> None:
         """Go on with a copy in memory, and leave the file alone."""
         with self._errors():
@@ -115,7 +129,9 @@ class Store:
         try:
             yield
         except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
-            raise InputError(f"the baseline {self.path} cannot be used: {error}") from None
+            is_damaged = is_damage(error) if isinstance(error, sqlite3.Error) else not isinstance(error, OSError)
+            kind = DamagedError if is_damaged else UnusableError
+            raise kind(f"the baseline {self.path} cannot be used: {error}") from None
 
     @contextmanager
     def transaction(self, writing: bool = True) -> Iterator[None]:

@@ -49,7 +49,7 @@ def run(options: Namespace) -> int:
 
 
 def _report(part: str, verdict: str, text: str) -> str:
-    print(f"{verdict:8}{part:9}{printable(text)}", flush=True)
+    print(f"{verdict:8}{part:10}{printable(text)}", flush=True)
     return verdict
 
 
@@ -63,11 +63,12 @@ def _settings(settings: Settings, options: Namespace) -> Results:
             yield WARNING, f"the suppression {rule.reason!r} ended on {rule.until}; remove it, or move its date"
 
 
-def _rights(_settings: Settings, _options: Namespace) -> Results:
+def _rights(settings: Settings, _options: Namespace) -> Results:
     from edgeids.sources.ring import packet_socket
 
-    packet_socket().close()
-    yield OK, "this user may capture"
+    if settings.capture.interfaces or not settings.subscribes:
+        packet_socket().close()
+        yield OK, "this user may capture"
 
 
 def _model(settings: Settings, _options: Namespace) -> Results:
@@ -121,8 +122,11 @@ def _traffic(settings: Settings, options: Namespace) -> Results:
     from edgeids.decode.packet import Frames
     from edgeids.features.traffic import Sizes, Traffic
     from edgeids.service.health import Sight
-    from edgeids.sources.live import Live
+    from edgeids.sources.live import Live, check_sources
 
+    check_sources(settings)
+    if not settings.capture.interfaces:
+        return
     traffic = Traffic(Sizes(8192, 2048, 8192), int.from_bytes(os.urandom(7), "big"))
 
     def consume(frames: Frames) -> None:
@@ -146,6 +150,29 @@ def _traffic(settings: Settings, options: Namespace) -> Results:
         yield OK, f"{counted(int(traffic.devices.admitted), 'device')} in sight"
 
 
+def _telemetry(settings: Settings, options: Namespace) -> Results:
+    if not settings.subscribes:
+        return
+    from edgeids.sources.subscription import Subscription
+    from edgeids.telemetry.keeper import Telemetry
+
+    detector = Telemetry(settings, None).detector
+    with closing(Subscription(settings.mqtt, settings.telemetry.topics)) as subscription:
+        deadline = time.monotonic() + options.seconds
+        while time.monotonic() < deadline:
+            time.sleep(0.05)
+            for message in subscription.take():
+                detector.message(*message)
+        if subscription.problem:
+            raise InputError(subscription.problem)
+    counters = detector.counters()
+    came = f"{counted(counters['messages'], 'message')} came in {options.seconds:g} s"
+    if counters["signals"]:
+        yield OK, f"{came}, with {counted(counters['signals'], 'signal')}"
+    else:
+        yield WARNING, f"{came}, with no fresh number; check telemetry.topics, or listen for more --seconds"
+
+
 PARTS: dict[str, Callable[[Settings, Namespace], Results]] = {
     "settings": _settings,
     "rights": _rights,
@@ -153,4 +180,5 @@ PARTS: dict[str, Callable[[Settings, Namespace], Results]] = {
     "state": _state,
     "broker": _broker,
     "traffic": _traffic,
+    "telemetry": _telemetry,
 }

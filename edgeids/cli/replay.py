@@ -3,28 +3,34 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from edgeids.alerts.eve import Record
-from edgeids.baseline.settings import FILE_NAME, seconds
 from edgeids.config import Settings, load_settings
 from edgeids.errors import InputError
 from edgeids.features.traffic import Traffic
 from edgeids.models import bundle
 from edgeids.pipeline import Pipeline
 from edgeids.sources.captures import Capture, find_captures
-from edgeids.text import counted, duration, printable
+from edgeids.sources.recordings import is_recording, open_recording
+from edgeids.text import counted, printable
 
 if TYPE_CHECKING:
     from edgeids.baseline.memory import Baseline
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("captures", nargs="+", type=Path, metavar="CAPTURE", help="a file, a folder, or - for a pipe")
+    parser.add_argument(
+        "captures",
+        nargs="+",
+        type=Path,
+        metavar="CAPTURE",
+        help="a capture, a folder of them, - for a pipe, or recorded telemetry",
+    )
     parser.add_argument("--json", action="store_true", help="print one EVE record a line, and nothing else")
     parser.add_argument("--model", metavar="NAME|DIR", help="network (the default), forest, or a bundle's folder")
     parser.add_argument("--config", type=Path, metavar="FILE", help="settings, as in config.yaml")
@@ -49,10 +55,14 @@ def print_json(record: Record) -> None:
 
 def run(options: Namespace) -> int:
     settings = load_settings(options.config, options.profile)
-    captures = find_captures(options.captures, warn)
+    recorded = list(filter(is_recording, options.captures))
+    recordings = [open_recording(path, settings.telemetry.day_first) for path in recorded]
+    captures = find_captures([path for path in options.captures if path not in recorded], warn)
+    if captures and recordings:
+        raise InputError(f"{recorded[0]} is telemetry and {captures[0].name} is a capture; replay them one at a time")
     model = bundle.load(options.model or settings.model)
     with ExitStack() as stack:
-        baseline = _baseline(options, settings, stack)
+        baseline = _baseline(options, settings, bool(captures), stack)
         sinks: list[Callable[[Record], None]] = [print_json]
         finish, advance = print_json, None
         if not options.json:
@@ -61,7 +71,9 @@ def run(options: Namespace) -> int:
             terminal = Terminal()
             sinks, finish = [terminal.add], terminal.finish
             sizes = [capture.size() for capture in captures]
-            advance = stack.enter_context(terminal.progress(None if None in sizes else sum(filter(None, sizes))))
+            advance = stack.enter_context(
+                terminal.progress(None if None in sizes else sum(filter(None, sizes)) or None)
+            )
         if options.mqtt is not None:
             from edgeids.alerts.mqtt import publishing
 
@@ -72,52 +84,28 @@ def run(options: Namespace) -> int:
                 sink(record)
 
         pipeline = Pipeline(settings, model, emit, baseline)
-        _play(captures, pipeline, advance)
-        if baseline:
-            _save(baseline)
+        if recordings:
+            from edgeids.telemetry.replay import replay_recordings
+
+            replay_recordings(recordings, pipeline, warn)
+        else:
+            _play(captures, pipeline, advance)
     _warn_of_blind_spots(pipeline.traffic)
     finish(pipeline.stats())
     return 0
 
 
-def _baseline(options: Namespace, settings: Settings, stack: ExitStack) -> "Baseline | None":
-    path, learns = options.baseline, options.learn_for is not None
-    if not path and not learns:
+def _baseline(options: Namespace, settings: Settings, has_packets: bool, stack: ExitStack) -> "Baseline | None":
+    if not options.baseline and options.learn_for is None:
         return None
-    from edgeids.baseline.memory import Baseline
-    from edgeids.baseline.store import Store
+    from edgeids.baseline.replayed import replay_baseline
 
-    period = seconds(options.learn_for) if learns else None
-    is_the_daemons = path is not None and path.resolve() == (settings.state_dir / FILE_NAME).resolve()
-    if is_the_daemons and learns:
-        raise InputError(f"{path} is the daemon's, which a replay never changes; learn into another file")
-    store = stack.enter_context(closing(Store(path, create=learns)))
-    if is_the_daemons:
-        store.detach()
-    baseline = Baseline(store, settings.baseline, settings.watches, frozen=not learns)
-    if period is None:
-        if not baseline.habits:
-            raise InputError(f"{path} has learned nothing yet; add --learn-for")
-    elif baseline.is_learning:
-        baseline.learning.period = period
-    else:
-        raise InputError(f"{path} has finished learning; leave out --learn-for to judge by it, or name another file")
-    return baseline
-
-
-def _save(baseline: "Baseline") -> None:
-    baseline.save()
-    learning = baseline.learning
-    if baseline.problem:
-        warn(f"these incidents cannot be accepted later: {baseline.problem}")
-    if learning.ended is None:
-        progress = (
-            f"{duration(learning.seconds)} of the {duration(learning.period)} of traffic that it was to learn from"
-        )
-        warn(f"the baseline has seen only {progress}" + ("" if baseline.frozen else ", so it has judged nothing"))
+    return stack.enter_context(replay_baseline(options.baseline, options.learn_for, settings, has_packets, warn))
 
 
 def _play(captures: list[Capture], pipeline: Pipeline, advance: Callable[[int], None] | None) -> None:
+    if pipeline.settings.telemetry.topics:
+        pipeline.add_telemetry(captured=True)
     done = 0
     for capture in captures:
         for frames in capture:

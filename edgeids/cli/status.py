@@ -69,6 +69,12 @@ def _show(status: dict[str, Any]) -> None:
             console.print(f"{hidden:,} milder or older ones are not shown.")
 
 
+def _stage(counters: dict[str, int], done: str) -> str:
+    if counters["learning"]:
+        return f"learning ({duration(counters[done])} of {duration(counters['learn_for_s'])})"
+    return "judging"
+
+
 def _facts(status: dict[str, Any]) -> list[tuple[str, str]]:
     counters, broker = status["counters"], status["broker"]
     rate = f"{status['packets_per_s']:,.0f} packets/s, {status['bits_per_s'] / 1e6:,.1f} Mbit/s"
@@ -82,6 +88,12 @@ def _facts(status: dict[str, Any]) -> list[tuple[str, str]]:
     if broker:
         link = f"{broker['url']}, {'connected' if broker['connected'] else 'not connected'}"
         link += f", {counters['published']:,} published, {counters['outbox']:,} waiting"
+    if baseline := counters.get("baseline"):
+        known = f"{counted(baseline['devices'], 'device')}, {counted(baseline['habits'], 'habit')}"
+        facts += [("Baseline", f"{_stage(baseline, 'learned_s')}, {known}")] * bool(status["interfaces"])
+    if telemetry := counters.get("telemetry"):
+        known = f"{counted(telemetry['signals'], 'signal')}, {counted(telemetry['messages'], 'message')}"
+        facts.append(("Telemetry", f"{_stage(telemetry, 'observed_s')}, {known}"))
     return [
         *facts,
         ("Alerts", f"{raised}, {counted(status['open_incidents'], 'open incident')}"),

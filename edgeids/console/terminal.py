@@ -57,10 +57,14 @@ class Terminal:
         verdict = counted(attacks, "incident") if attacks else "No attack found"
         if len(records) > attacks:
             verdict += f", and {counted(len(records) - attacks, 'notice')},"
+        read = f"{counted(packets, 'packet')} among {counted(counters['devices'], 'device')}"
+        if telemetry := counters.get("telemetry"):
+            readings = f"{counted(telemetry['readings'], 'reading')} of {counted(telemetry['signals'], 'signal')}"
+            read = f"{read}, and {readings}" if packets else readings
         took = monotonic() - self._started
         self._console.print(
             Text(verdict, "bold red" if attacks else "bold green"),
-            f"in {counted(packets, 'packet')} among {counted(counters['devices'], 'device')}.",
+            f"in {read}.",
             f"Read in {f'{took:.1f} s' if took < 60 else duration(took)}.",
         )
         if counters["incidents"] > len(records):

@@ -125,6 +125,8 @@ class TelemetryDetector:
     def counters(self) -> dict[str, int]:
         site = self._site
         return {
+            "learning": int(self.learning),
+            "learn_for_s": round(site.period),
             "messages": self._messages,
             "readings": self._readings,
             "retained": self._retained,

@@ -8,22 +8,27 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from heapq import nsmallest
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edgeids import __version__
 from edgeids.alerts import journal
 from edgeids.alerts.eve import Record, timestamp
 from edgeids.alerts.incidents import Incident
 from edgeids.alerts.outbox import Outbox
+from edgeids.baseline.memory import Baseline
 from edgeids.decode.packet import SECOND
 from edgeids.errors import InputError
 from edgeids.pipeline import Pipeline
 from edgeids.service.health import Changes, Sight
+from edgeids.service.learned import open_baseline
 from edgeids.service.lines import alert_line
 from edgeids.service.loading import Setup, reloadable
 from edgeids.service.signals import Signals
 from edgeids.service.systemd import notify
 from edgeids.sources.live import Live
+
+if TYPE_CHECKING:
+    from edgeids.service.subscriber import Subscriber
 
 ROUND_S = 1.0  # between looks at the interfaces and at health
 HEARTBEAT_S = 60.0  # between status messages, when health does not change
@@ -38,7 +43,18 @@ class Daemon:
     def __init__(self, setup: Setup, load: Callable[[], Setup]) -> None:
         self.settings = setup.settings
         self.outbox = Outbox(setup.settings, setup.broker)
-        self.pipeline = Pipeline(setup.settings, setup.model, self._emit)
+        self.baseline: Baseline | None = None
+        self._unsaved: str | None = None
+        if self.settings.baseline.enabled:
+            self.baseline, self._unsaved = open_baseline(self.settings)
+        self.pipeline = Pipeline(setup.settings, setup.model, self._emit, self.baseline)
+        self.subscriber: Subscriber | None = None
+        if topics := self.settings.telemetry.topics:
+            telemetry = self.pipeline.add_telemetry(captured=not self.settings.subscribes)
+            if self.settings.subscribes:
+                from edgeids.service import subscriber
+
+                self.subscriber = subscriber.Subscriber(telemetry, self.settings.mqtt, topics)
         self.live = Live(setup.settings.capture, self._clock_stepped)
         self.faults: dict[str, str] = {}
         self.sight = Sight(self.live, self.pipeline.traffic)
@@ -56,7 +72,8 @@ class Daemon:
 
     def run(self, signals: Signals, answer: Callable[[Callable[[], Any]], None]) -> None:
         broker = self.settings.mqtt.url or "no broker"
-        log.info("edgeids %s is watching %s and publishing to %s", __version__, ", ".join(self.live.feeds), broker)
+        sources = ", ".join([*self.live.feeds, *(["telemetry"] if self.subscriber else [])])
+        log.info("edgeids %s is watching %s and publishing to %s", __version__, sources, broker)
         notify(READY=1)
         try:
             while not signals.stop:
@@ -69,16 +86,27 @@ class Daemon:
             notify(STOPPING=1)
             self._guarded(self.detect)
             self._guarded(self.pipeline.finish)
+            self._guarded(self._save)
             self.live.close()
+            if self.subscriber:
+                self.subscriber.close()
             self.outbox.close()
         log.info("stopped")
 
     def detect(self) -> None:
-        """One turn of the loop. Another source of findings is drained here, without waiting."""
         self.live.read(self.pipeline.feed)
         self.pipeline.tick(self.live.now)
+        if self.subscriber:
+            self.pipeline.report(self.subscriber.findings())
 
-    def _guarded(self, work: Callable[[], None]) -> None:
+    def _save(self) -> None:
+        if self.baseline:
+            try:
+                self.baseline.save()
+            except InputError as error:
+                log.error("%s", error)
+
+    def _guarded(self, work: Callable[[], object]) -> None:
         try:
             work()
         except Exception as error:  # a fault of ours: it costs one batch, and is counted and reported
@@ -94,6 +122,8 @@ class Daemon:
         """Move the dates and leave the ages alone, so that no flow or incident ends for it."""
         log.info("the clock was set by %+.1f s", step)
         self.pipeline.traffic.clock.offset += int(step * SECOND)
+        if self.subscriber:
+            self.subscriber.clock_stepped()
         for incident in self.pipeline.incidents:
             incident.first_seen += step
             incident.last_seen += step
@@ -121,6 +151,8 @@ class Daemon:
         self.pipeline.model.bundle = setup.model
         self.live.configure(self.settings.capture)
         self.outbox.configure(self.settings, setup.broker)
+        if (subscriber := self.subscriber) and self.settings.mqtt.url:
+            self._guarded(lambda: subscriber.configure(self.settings.mqtt))
         self._reload_faults = {"restart": f"a restart is needed to apply {', '.join(waiting)}"} if waiting else {}
         log.info("reloaded: settings %s, model %s", self._digest, setup.model.manifest.name)
 
@@ -129,6 +161,7 @@ class Daemon:
         self._next_round = now + ROUND_S
         self._totals.append((now, traffic.packets, traffic.bytes))
         self.live.inspect()
+        self._guarded(self.pipeline.sync_baseline)
         before, self.faults = self.faults, self._find_faults()
         for name in before.keys() - self.faults.keys():
             log.info("health: %s is over", name)
@@ -142,6 +175,10 @@ class Daemon:
     def _find_faults(self) -> dict[str, str]:
         settings, traffic = self.settings, self.pipeline.traffic
         faults = self.sight.faults(settings.capture.silent_after_s) | self.outbox.faults() | self._reload_faults
+        if self.subscriber:
+            faults |= self.subscriber.faults(settings.capture.silent_after_s)
+        if problem := self._unsaved or (self.baseline and self.baseline.problem):
+            faults["baseline"] = problem
         if damaged := journal.set_aside_files(settings.state_dir):
             faults["corrupt-state"] = f"damaged state was set aside as {damaged[-1]}; remove that file to clear this"
         if self._mishaps.is_recent("lost", self.outbox.counters()["records_lost"], MISHAP_S):
@@ -157,8 +194,10 @@ class Daemon:
         model, feeds = self.pipeline.model.bundle, self.live.feeds.values()
         first, last = self._totals[0], self._totals[-1]
         seconds = max(last[0] - first[0], ROUND_S)
-        counters = self.pipeline.counters() | self.outbox.counters()
+        counters: dict[str, Any] = self.pipeline.counters() | self.outbox.counters()
         counters["internal_faults"] += self._errors
+        if self.subscriber:
+            counters["telemetry"] |= self.subscriber.counters()
         return {
             "sensor": self.settings.sensor,
             "state": "degraded" if self.faults else "healthy",

@@ -10,7 +10,7 @@ from edgeids.broker import Broker
 from edgeids.config import Settings
 from edgeids.models import bundle
 from edgeids.service.options import settings_from
-from edgeids.sources.live import check_capture
+from edgeids.sources.live import check_sources
 
 # These size or place what holds the packets, flows and incidents that a reload must keep.
 NEED_RESTART = ("tables", "state_dir", "networks", "baseline", "telemetry", "capture.ring_mb", "capture.promiscuous")
@@ -24,7 +24,7 @@ class Setup(NamedTuple):
 
 def load(options: Namespace) -> Setup:
     settings = settings_from(options)
-    check_capture(settings.capture)
+    check_sources(settings)
     broker = Broker(settings.mqtt, "run", _identity(settings.sensor)) if settings.mqtt.url else None
     return Setup(settings, bundle.load(settings.model), broker)
 
@@ -43,6 +43,8 @@ def reloadable(running: Settings, wanted: Settings) -> tuple[Settings, list[str]
         if kept != wanted:
             waiting.append(name)
         wanted = kept
+    if wanted.subscribes != running.subscribes:
+        waiting.append("mqtt.url to telemetry")
     return wanted, waiting
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ipaddress import ip_address
 
 from edgeids.broker import OWN_CONNECTIONS, Endpoints
-from edgeids.config import Capture
+from edgeids.config import Capture, Settings
 from edgeids.decode.packet import SECOND, Frames
 from edgeids.errors import InputError
 from edgeids.sources import bpf
@@ -63,12 +63,19 @@ class Feed:
             self.ring = None
 
 
+def check_sources(settings: Settings) -> None:
+    if not settings.capture.interfaces and not settings.subscribes:
+        raise InputError(
+            f"no interface is set: give --interface NAME, or set capture.interfaces; there are {interface_names()}. "
+            "To read telemetry alone, set telemetry.topics and mqtt.url"
+        )
+    check_capture(settings.capture)
+
+
 def check_capture(settings: Capture) -> None:
     """Raise InputError for what no amount of waiting would mend."""
     if not settings.interfaces:
-        raise InputError(
-            f"no interface is set: give --interface NAME, or set capture.interfaces; there are {interface_names()}"
-        )
+        return
     program = bpf.compile_filter(settings.filter)
     with packet_socket() as trial:
         bpf.attach(trial, program)

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from edgeids.alerts.findings import Finding
+from edgeids.baseline.replayed import finished
 from edgeids.detectors.telemetry import TelemetryDetector
+from edgeids.errors import InputError
+from edgeids.pipeline import Pipeline
 from edgeids.sources.recordings import Message, Recording
 from edgeids.telemetry.profile import FEWEST
 from edgeids.text import duration
@@ -18,6 +21,19 @@ def default_learning(recordings: Sequence[Recording], warn: Callable[[str], None
         f"learning from the first third of the recording ({duration(seconds)}); --learn-for or --baseline changes that"
     )
     return seconds
+
+
+def replay_recordings(recordings: Sequence[Recording], pipeline: Pipeline, warn: Callable[[str], None]) -> None:
+    baseline = pipeline.site.baseline if pipeline.site else None
+    detector = pipeline.add_telemetry(False, None if baseline else default_learning(recordings, warn)).detector
+    if baseline and baseline.frozen and not detector.counters()["signals"]:
+        raise InputError(f"{baseline.store.path} has learned no telemetry yet; add --learn-for")
+    if baseline and not baseline.frozen and not detector.learning:
+        raise finished(baseline.store.path)
+    for finding in play(recordings, detector, warn):
+        pipeline.report([finding])
+    pipeline.tick(max(recording.last for recording in recordings))
+    pipeline.finish()
 
 
 def play(

@@ -10,6 +10,8 @@ from edgeids.section import Section
 class TelemetrySettings(Section, frozen=True):
     topics: tuple[str, ...] = ()
     """MQTT topic filters to watch. With none, the daemon reads no telemetry; a recording is read whole."""
+    subscribe: bool = True
+    """Whether the daemon asks `mqtt.url` for them. If not, or with no broker, they are read from captured packets."""
     ignore: tuple[str, ...] = ()
     """Signals to leave alone, as shell patterns such as `*/battery`."""
     max_signals: Annotated[int, Meta(ge=1, le=100_000)] = 5000

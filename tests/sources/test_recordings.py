@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from edgeids.errors import InputError
 from edgeids.sources.recordings import is_recording, open_recording
 from support.broker import Mosquitto, wait_for
-from support.telemetry import TelemetryReplay, metric, sparkplug
+from support.telemetry import metric, replay_telemetry, sparkplug
 
 FIRST = datetime(2026, 3, 4, 10, tzinfo=timezone.utc)
 ROWS = [(FIRST + timedelta(hours=7 * at), 1234.5 + at, -0.25 * at) for at in range(12)]
@@ -132,7 +132,7 @@ def test_captures_are_not_recordings(tmp_path):
 def test_a_forged_value_in_a_table_is_found(tmp_path):
     rows = [(FIRST + timedelta(minutes=at), 900 if at == 250 else 40 + at * 7 % 5, 0.5) for at in range(300)]
     (tmp_path / "export.csv").write_text(table("%d.%m.%Y %H:%M", german, ";", rows=rows))
-    (alert,) = TelemetryReplay(tmp_path / "export.csv").alerts
+    (alert,) = replay_telemetry(tmp_path / "export.csv").alerts
     assert alert["timestamp"].startswith("2026-03-04T14:10:00")
     assert alert["alert"]["context"]["explanation"] == "flow is 900; it has kept between 40 and 44"
 

@@ -218,7 +218,8 @@ class Daemon:
 
     def command(self, name, *arguments, capture=True):
         """Another edgeids command, as the same user with the same settings."""
-        return run(*self.plant.unprivileged(capture), EDGEIDS, name, "--config", self.config, *arguments, cwd="/")
+        user = self.plant.unprivileged(capture)
+        return run(*user, EDGEIDS, *name.split(), "--config", self.config, *arguments, cwd="/")
 
     @property
     def log(self):

@@ -7,10 +7,8 @@ import struct
 
 from edgeids.alerts.eve import alert_record
 from edgeids.alerts.incidents import Incidents
-from edgeids.detectors.telemetry import TelemetryDetector
-from edgeids.sources.recordings import Message, is_recording, open_recording
-from edgeids.telemetry.replay import default_learning, play
-from edgeids.telemetry.settings import TelemetrySettings
+from edgeids.sources.recordings import Message
+from support import Replay
 
 START = 1_800_000_000
 LEARN = 1200
@@ -48,20 +46,10 @@ def records_of(findings):
     return [alert_record(alert, "test") for finding in findings if (alert := incidents.add(finding))]
 
 
-class TelemetryReplay:
-    """The result of replaying recordings, with the fields of `support.Replay`."""
-
-    def __init__(self, *paths, learn_for=None, saved=None, **settings):
-        assert all(map(is_recording, paths))
-        settings, warnings = TelemetrySettings(**settings), []
-        recordings = [open_recording(path, settings.day_first) for path in paths]
-        detector = TelemetryDetector(settings, learn_for or default_learning(recordings, warnings.append), saved)
-        self.records = records_of(play(recordings, detector, warnings.append))
-        self.alerts = [record for record in self.records if record["event_type"] == "alert"]
-        self.notices = [record for record in self.records if record["event_type"] == "notice"]
-        self.counters = {"telemetry": detector.counters()}
-        self.warnings = "\n".join(warnings)
-        self.saved = detector.save()
+def replay_telemetry(path, *arguments, learn_for=None, **settings):
+    config = path.with_name("config.yaml")
+    config.write_text(json.dumps({"telemetry": settings}))
+    return Replay(path, "--config", config, *arguments, *(["--learn-for", learn_for] if learn_for else []))
 
 
 def _varint(number):

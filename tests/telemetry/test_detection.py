@@ -11,15 +11,16 @@ from edgeids.detectors.telemetry import TelemetryDetector
 from edgeids.errors import InputError
 from edgeids.sources.recordings import Message
 from edgeids.telemetry.settings import TelemetrySettings
-from support.telemetry import FLOW, LEARN, PRESSURE, START, TEMPERATURE, TelemetryReplay, plant, record, records_of
+from support import ROOT, edgeids
+from support.telemetry import FLOW, LEARN, PRESSURE, START, TEMPERATURE, plant, record, records_of, replay_telemetry
 
 ONSET = 1500
 
 
 @pytest.fixture
 def replay(tmp_path):
-    return lambda messages, learn_for=LEARN, **options: TelemetryReplay(
-        record(tmp_path / "plant.jsonl", messages), learn_for=learn_for, **options
+    return lambda messages, *arguments, learn_for=LEARN, **options: replay_telemetry(
+        record(tmp_path / "plant.jsonl", messages), *arguments, learn_for=learn_for, **options
     )
 
 
@@ -232,10 +233,22 @@ def test_a_name_cannot_steer_a_terminal(replay):
 
 
 @pytest.mark.parametrize("stop", [700, ONSET - 100], ids=["while learning", "afterwards"])
-def test_what_was_learned_survives_a_restart(replay, stop):
+def test_what_was_learned_survives_a_restart(replay, stop, tmp_path):
     messages = list(plant(change=forging(PRESSURE, lambda at, value: value + min((at - ONSET) / 100, 0.6))))
-    saved = replay(messages[: 4 * stop]).saved
-    assert only_alert(replay(messages[4 * stop :], saved=saved))[0] == 9_400_005
+    site = "--baseline", tmp_path / "site.db"
+    assert replay(messages[: 4 * stop], *site).records == []
+    later = replay(messages[4 * stop :], *site, learn_for=LEARN if stop < LEARN else None)
+    assert only_alert(later)[0] == 9_400_005
+
+
+def test_a_baseline_that_does_not_fit_the_command_is_refused(replay, tmp_path):
+    site, path = ("--baseline", tmp_path / "site.db"), tmp_path / "plant.jsonl"
+    replay(plant(200), *site, learn_for=100)
+    assert "has finished learning" in edgeids("replay", path, *site, "--learn-for", 100).stderr
+    assert "No attack found in 1,000 readings of 5 signals" in edgeids("replay", path, *site).stdout
+    assert edgeids("baseline", "relearn", *site).returncode == 0
+    assert "has learned no telemetry" in edgeids("replay", path, *site).stderr
+    assert "one at a time" in edgeids("replay", path, ROOT / "examples/plant.pcap.gz").stderr
 
 
 def test_damaged_state_is_refused():

@@ -13,7 +13,7 @@ from edgeids.telemetry.payloads import readings
 from edgeids.telemetry.settings import TelemetrySettings
 from edgeids.telemetry.sparkplug import Sparkplug
 from edgeids.telemetry.topics import matcher
-from support.telemetry import START, TelemetryReplay, metric, record, sparkplug
+from support.telemetry import START, metric, record, replay_telemetry, sparkplug
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
@@ -102,7 +102,7 @@ def death(second, session):
 
 def signatures(tmp_path, messages):
     others = [Message(START + second + 0.5, "other", b"1", False) for second in range(900)]
-    result = TelemetryReplay(record(tmp_path / "node.jsonl", [*messages, *others]), learn_for=300)
+    result = replay_telemetry(record(tmp_path / "node.jsonl", [*messages, *others]), learn_for=300)
     assert result.counters["telemetry"]["signals_judged"] == 2
     return [each["alert"]["signature_id"] for each in result.records]
 
