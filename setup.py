@@ -11,6 +11,8 @@ COMPILED = [
     "edgeids/protocols/*.py",
     "edgeids/features/*.py",
     "edgeids/sources/frames/*.py",
+    "edgeids/exports/meter.py",
+    "edgeids/evidence/buffer.py",
 ]
 DATA_FOLDERS = {"edgeids.profiles": "firmware-profiles", "edgeids_trainer.recipes": "trainer/recipes"}
 
@@ -20,6 +22,10 @@ data = {package: folder for package, folder in DATA_FOLDERS.items() if Path(fold
 setup(
     packages=[*find_packages(include=["edgeids", "edgeids.*"]), *find_packages("trainer"), *data],
     package_dir={"edgeids_trainer": "trainer/edgeids_trainer", **data},
-    package_data={"": ["*.yaml", "*.conf", "py.typed"], "edgeids.models": ["bundles/*/*"]},
+    package_data={
+        "": ["*.yaml", "*.conf", "py.typed"],
+        "edgeids.models": ["bundles/*/*"],
+        "edgeids.console": ["templates/*"],
+    },
     ext_modules=mypycify(modules, opt_level="3", debug_level="0", group_name="edgeids._native"),
 )

@@ -13,11 +13,16 @@ from edgeids.text import printable
 COMMANDS = {
     "replay": "find attacks in capture files",
     "baseline": "show and correct what has been learned about the site",
+    "export": "write flows or devices as a table for other tools",
     "run": "watch live traffic and publish alerts; this is what the service runs",
     "check": "test the settings, rights, model, broker and traffic, and say how to mend each",
     "status": "show the running service's health, rates, drops and open incidents",
     "watch": "follow the alerts and status of one gateway, or a fleet, through the broker",
 }
+
+
+def warn(message: str) -> None:
+    print(f"edgeids: warning: {printable(message)}", file=sys.stderr)
 
 
 def dispatch(program: str, package: str, commands: dict[str, str], arguments: Sequence[str] | None) -> int:

@@ -1,11 +1,9 @@
 """`edgeids baseline`: shows and corrects what has been learned. A running daemon takes changes in at once."""
 
-import csv
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -14,22 +12,10 @@ from edgeids.baseline import edits
 from edgeids.baseline.overview import overview
 from edgeids.baseline.settings import FILE_NAME, seconds
 from edgeids.baseline.store import Change, Store
+from edgeids.exports.devices import device_table
+from edgeids.exports.tables import write_csv
 from edgeids.service.options import add_options, settings_from
-from edgeids.text import printable
 
-COLUMNS = (
-    "address",
-    "ips",
-    "mac",
-    "vendor",
-    "names",
-    "roles",
-    "protocols",
-    "peers",
-    "first_seen",
-    "last_seen",
-    "status",
-)
 HOSTS = "IP addresses, ranges or MAC addresses"
 
 
@@ -76,9 +62,7 @@ def run(options: Namespace) -> int:
     elif options.format == "json":
         sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(contents)) + b"\n")
     else:
-        csv.writer(sys.stdout).writerows(
-            [COLUMNS, *([_cell(one[name]) for name in COLUMNS] for one in contents["devices"])]
-        )
+        write_csv(device_table(contents["devices"]), sys.stdout.buffer)
     return 0
 
 
@@ -96,9 +80,3 @@ def _edit(store: Store, options: Namespace) -> Change:
     if options.end:
         return edits.end_maintenance(store, options.hosts)
     return edits.begin_maintenance(store, options.hosts, seconds(options.length))
-
-
-def _cell(value: Any) -> str:
-    """A name from the network must not become a spreadsheet's formula, whichever separator it is opened with."""
-    text = printable(" ".join(value) if isinstance(value, list) else value or "").replace(";", ",")
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from edgeids.alerts.eve import Record
+from edgeids.cli import warn
 from edgeids.config import Settings, load_settings
 from edgeids.errors import InputError
 from edgeids.features.traffic import Traffic
@@ -17,7 +18,7 @@ from edgeids.models import bundle
 from edgeids.pipeline import Pipeline
 from edgeids.sources.captures import Capture, find_captures
 from edgeids.sources.recordings import is_recording, open_recording
-from edgeids.text import counted, printable
+from edgeids.text import counted
 
 if TYPE_CHECKING:
     from edgeids.baseline.memory import Baseline
@@ -42,10 +43,6 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--baseline", type=Path, metavar="FILE", help="with --learn-for, save to it; without, judge by it"
     )
-
-
-def warn(message: str) -> None:
-    print(f"edgeids: warning: {printable(message)}", file=sys.stderr)
 
 
 def print_json(record: Record) -> None:

@@ -141,6 +141,7 @@ class Decoder:
     def _transport(self, packet: Packet) -> i64:
         data, at, protocol = packet.data, packet.start, packet.protocol
         left = packet.end - at
+        packet.transport = at
         packet.src_port = packet.dst_port = packet.flags = 0
         if protocol in (TCP, UDP) and left >= 4:
             packet.src_port = be16(data, at)

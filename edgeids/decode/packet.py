@@ -49,6 +49,7 @@ class Packet:
         self.protocol: i64 = 0
         self.ip_size: i64 = 0
         self.fragmented = False
+        self.transport: i64 = 0  # where the TCP, UDP or ICMP header is in `data`
         self.src_port: i64 = 0
         self.dst_port: i64 = 0
         self.flags: i64 = 0  # TCP's flags, or ICMP's type and code

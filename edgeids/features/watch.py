@@ -175,7 +175,8 @@ class Watch:
         clock, facts = self.devices.clock, self.devices.facts
         time = clock.seconds(min(second + SECOND, clock.now))
         if packets > self.packets:
-            facts.append(Pulse(time, packets - self.packets > group_packets - self.group_packets))
+            new = packets - self.packets
+            facts.append(Pulse(time, new > group_packets - self.group_packets, new))
         self.packets, self.group_packets = packets, group_packets
         for device in self.devices.active:
             if device.slot >= 0 and device.counts[catalogue.PACKETS] > 0.0:

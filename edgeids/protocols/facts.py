@@ -154,6 +154,7 @@ class Pulse(NamedTuple):
 
     time: float
     unicast: bool
+    packets: int
 
 
 class Publication(NamedTuple):

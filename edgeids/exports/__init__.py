@@ -1,0 +1,1 @@
+"""Tables for other tools. docs/exports.md describes them."""
