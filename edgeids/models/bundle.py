@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 
 import msgspec
 import numpy as np
@@ -13,11 +13,15 @@ from numpy.typing import NDArray
 from edgeids.catalogue import COLUMN, FEATURES, ROWS
 from edgeids.errors import InputError
 
+if TYPE_CHECKING:
+    from edgeids.models.autoencoder import Autoencoder
+
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "bundles"
 MANIFEST = "manifest.json"
 FILES = {"tflite": "model.tflite", "forest": "forest.npz"}
 MAX_FILE = 64 << 20
+FARTHEST = 1e6  # spreads, so that the wildest reading still fits a float32
 
 NORMAL = "normal"
 FLOODED = "flooded"  # family `dos`, seen in the victim's window: the sources are too many to have windows
@@ -26,12 +30,21 @@ CLASSES = (NORMAL, FLOODED, *FAMILIES)
 
 Levels = NDArray[np.uint8]  # windows by rows by features
 Scores = NDArray[np.float32]  # windows by classes
+Inputs = Literal["traffic", "telemetry", "table"]
+Positive = Annotated[float, Meta(gt=0)]
 
 
-class Scaling(Struct, frozen=True):
+class Scaling(Struct, frozen=True, omit_defaults=True):
     """A network's input is a feature's level divided by this. A forest compares the levels themselves."""
 
-    divisor: Annotated[float, Meta(gt=0)] = 1.0
+    divisor: Positive = 1.0
+    centres: list[float] = []  # for telemetry, by signal: an input is (value - centre) / spread
+    spreads: list[Positive] = []
+
+    def apply(self, windows: NDArray[Any]) -> NDArray[np.float32]:
+        if self.centres:
+            return np.asarray(((windows - self.centres) / self.spreads).clip(-FARTHEST, FARTHEST), np.float32)
+        return np.asarray(np.multiply(windows, np.float32(1 / self.divisor), dtype=np.float32))
 
 
 class Source(Struct, frozen=True):
@@ -43,11 +56,14 @@ class Manifest(Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     name: str
     kind: Literal["tflite", "forest"]
+    inputs: Inputs = "traffic"
+    period_s: Positive | None = None  # between the rows of telemetry
     rows: Annotated[int, Meta(ge=1, le=ROWS)] = ROWS
     features: Annotated[list[str], Meta(min_length=1)]
     scaling: Scaling = Scaling()
     classes: list[str]
     thresholds: dict[str, Annotated[float, Meta(gt=0, le=1)]]  # by class, on the probability of not being normal
+    tolerances: list[Positive] = []  # by feature; an autoencoder has these, and no classes
     checksums: dict[str, str]  # SHA-256, by file
     sources: list[Source] = []
     scores: dict[str, Any] = {}
@@ -109,7 +125,23 @@ def locate(name: str) -> Path:
 
 
 def load(name: str) -> Bundle:
-    """A shipped bundle by its name, or any other by its folder."""
+    """A shipped classifier by its name, or any other by its folder."""
+    model = load_any(name)
+    if not isinstance(model, Bundle):
+        raise InputError(
+            f"{name} scores novelty, and runs beside a classifier; list it under `novelty` in the settings"
+        )
+    return model
+
+
+def load_novelty(name: str) -> "Autoencoder":
+    model = load_any(name)
+    if isinstance(model, Bundle):
+        raise InputError(f"{name} is a classifier; `novelty` takes what was fitted on `edgeids export windows`")
+    return model
+
+
+def load_any(name: str) -> "Bundle | Autoencoder":
     folder = locate(name)
     try:
         text = _read(folder / MANIFEST)
@@ -122,6 +154,10 @@ def load(name: str) -> Bundle:
         model = _read(folder / file)
         if sha256(model).hexdigest() != manifest.checksums.get(file):
             raise ValueError(f"{file} does not match its checksum")
+        if manifest.tolerances:
+            from edgeids.models.autoencoder import Autoencoder
+
+            return Autoencoder(manifest, model)
         return Bundle(manifest, model)
     except OSError as error:
         raise InputError(f"the model in {folder} cannot be read: {error.filename}: {error.strerror}") from None
@@ -136,11 +172,26 @@ def _read(path: Path) -> bytes:
 
 
 def _check(manifest: Manifest) -> None:
-    if unknown := [name for name in manifest.features if name not in COLUMN]:
+    if manifest.inputs == "table":
+        raise ValueError(
+            "it was trained on a table's columns, which the gateway does not compute from packets; "
+            "train from captures instead, with `edgeids-train extract` and then `edgeids-train fit`"
+        )
+    features, scaling = manifest.features, manifest.scaling
+    if manifest.inputs == "telemetry":
+        if not (manifest.period_s and len(features) == len(scaling.centres) == len(scaling.spreads)):
+            raise ValueError("it needs a period, and a centre and a spread for each signal")
+    elif scaling.centres:
+        raise ValueError("only telemetry is scaled by centres")
+    elif unknown := [name for name in features if name not in COLUMN]:
         raise ValueError(
             f"it asks for features that the gateway does not compute ({', '.join(unknown[:3])}); "
             "train it on windows from `edgeids-train extract`"
         )
+    if manifest.tolerances or manifest.inputs == "telemetry":
+        if manifest.kind != "tflite" or len(manifest.tolerances) != len(features):
+            raise ValueError("an autoencoder must be a network, with one tolerance for each feature")
+        return
     attacks = manifest.classes[1:]
     if manifest.classes[:1] != [NORMAL] or not attacks or not set(attacks) <= set(CLASSES[1:]):
         raise ValueError(f"its classes must be {NORMAL}, then any of {', '.join(CLASSES[1:])}")

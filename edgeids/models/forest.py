@@ -2,6 +2,7 @@
 
 All trees share one list of nodes. A node sends a window to `right` if its input in `column` is above `threshold`,
 and else to `left`. A leaf points to itself. `votes` holds each node's class shares, in 255ths.
+Every array is of unsigned integers, but for the thresholds of a forest that was trained on a table.
 """
 
 import io
@@ -35,7 +36,7 @@ class Forest:
         self._roots, self._column, self._threshold, self._left, self._right, self._votes = arrays
         nodes = self._column.size
         fits = (
-            all(array.dtype.kind == "u" for array in arrays)
+            all(array.dtype.kind in ("uf" if array is self._threshold else "u") for array in arrays)
             and all(array.shape == (nodes,) for array in arrays[1:5])
             and self._votes.shape == (nodes, len(manifest.classes))
             and self._roots.ndim == 1

@@ -1,16 +1,18 @@
-"""Runs a full-int8 TFLite network with LiteRT. The network's output is one logit for each class."""
+"""Runs a full-int8 TFLite network with LiteRT. A classifier's output is one logit for each class."""
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from numpy.typing import NDArray
 
 from edgeids.models.bundle import Levels, Manifest, Scores
 
 BATCH = 32  # fixed, since resizing costs more than padding
 
 
-class Network:
-    def __init__(self, model: bytes, manifest: Manifest) -> None:
+class Int8File:
+    def __init__(self, model: bytes, manifest: Manifest, batch: int = BATCH) -> None:
         shape = [manifest.rows, len(manifest.features)]
+        self._output_shape = shape if manifest.tolerances else [len(manifest.classes)]
         try:
             # The default delegate announces itself on standard error, and is no faster on tensors this small.
             resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
@@ -21,26 +23,39 @@ class Network:
             )
             if self._input["dtype"] != np.int8 or self._output["dtype"] != np.int8:
                 raise ValueError("its input and output are not int8")
-            if list(self._input["shape"][1:]) != shape or list(self._output["shape"][1:]) != [len(manifest.classes)]:
+            if list(self._input["shape"][1:]) != shape or list(self._output["shape"][1:]) != self._output_shape:
                 raise ValueError("its tensors do not fit the manifest's rows, features and classes")
-            self._interpreter.resize_tensor_input(self._input["index"], [BATCH, *shape])
+            self._interpreter.resize_tensor_input(self._input["index"], [batch, *shape])
             self._interpreter.allocate_tensors()
         except RuntimeError as error:
             raise ValueError(str(error).splitlines()[0]) from None
-        scale, zero = self._input["quantization"]
-        quantised = np.round(np.arange(256) / manifest.scaling.divisor / scale) + zero
-        self._table = quantised.clip(-128, 127).astype(np.int8).tobytes()
-        self._batch = np.zeros([BATCH, *shape], np.int8)
+        self._batch = np.zeros([batch, *shape], np.int8)
 
-    def predict(self, levels: Levels) -> Scores:
-        inputs = np.frombuffer(levels.tobytes().translate(self._table), np.int8).reshape(levels.shape)
-        logits = np.empty((len(levels), self._output["shape"][1]), np.float32)
-        for start in range(0, len(levels), BATCH):
-            part = inputs[start : start + BATCH]
+    def quantise(self, values: NDArray[np.floating]) -> NDArray[np.int8]:
+        scale, zero = self._input["quantization"]
+        return np.asarray((np.round(values / scale) + zero).clip(-128, 127), np.int8)
+
+    def run(self, inputs: NDArray[np.int8]) -> NDArray[np.float32]:
+        outputs, batch = np.empty((len(inputs), *self._output_shape), np.float32), len(self._batch)
+        for start in range(0, len(inputs), batch):
+            part = inputs[start : start + batch]
             self._batch[: len(part)] = part
             self._interpreter.set_tensor(self._input["index"], self._batch)
             self._interpreter.invoke()
-            logits[start : start + BATCH] = self._interpreter.get_tensor(self._output["index"])[: len(part)]
-        odds = np.exp((logits - logits.max(axis=1, keepdims=True)) * self._output["quantization"][0])
+            outputs[start : start + batch] = self._interpreter.get_tensor(self._output["index"])[: len(part)]
+        scale, zero = self._output["quantization"]
+        outputs -= zero
+        outputs *= scale
+        return outputs
+
+
+class Network:
+    def __init__(self, model: bytes, manifest: Manifest) -> None:
+        self._file = Int8File(model, manifest)
+        self._table = self._file.quantise(np.arange(256) / manifest.scaling.divisor).tobytes()
+
+    def predict(self, levels: Levels) -> Scores:
+        logits = self._file.run(np.frombuffer(levels.tobytes().translate(self._table), np.int8).reshape(levels.shape))
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         scores: Scores = odds / odds.sum(axis=1, keepdims=True)
         return scores
