@@ -4,6 +4,7 @@
 # sensor: pump-house            # this gateway's name in alerts and topics; by default, its host name
 # profile: pi-4                 # by default, the one for this board
 # model: network                # network, forest, or the folder of a bundle that you trained
+# novelty: [./site-model]       # models trained on this site's normal traffic or telemetry
 
 capture:
   interfaces: [eth0]            # plugged into the switch's mirror port

@@ -53,6 +53,7 @@ class Settings(Section, frozen=True):
     sensor: Annotated[str, Meta(min_length=1, max_length=64)] = field(default_factory=socket.gethostname)
     profile: str = "auto"  # once loaded, the one in use
     model: str = "network"
+    novelty: Annotated[tuple[Path, ...], Meta(max_length=16)] = ()
     capture: Capture = Capture()
     networks: Annotated[tuple[Network, ...], Meta(max_length=1000)] = LOCAL_NETWORKS
     mqtt: Mqtt = Mqtt()

@@ -1,7 +1,7 @@
 """The wiring: frames to features to detectors to incidents. `replay` and `run` both drive this."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from edgeids.alerts.eve import Record, alert_record, stats_record
@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from edgeids.baseline.memory import Baseline
     from edgeids.baseline.store import Change
     from edgeids.detectors.baseline import BaselineDetector
+    from edgeids.detectors.novelty import NoveltyDetector
+    from edgeids.models.autoencoder import Autoencoder
     from edgeids.telemetry.keeper import Telemetry
+    from edgeids.telemetry.site import Onlooker
 
 
 class Pipeline:
@@ -44,6 +47,8 @@ class Pipeline:
         else:
             self.detectors.append(DangerousCommands())
         self.telemetry: Telemetry | None = None
+        self.novelty: NoveltyDetector | None = None
+        self._onlookers: list[Onlooker] = []
         self.incidents = Incidents(settings.sensor)
         self.alerts = 0
         self.notices = 0
@@ -54,11 +59,22 @@ class Pipeline:
         """Unless its messages are `captured`, the caller gives them to its detector, and findings to `report`."""
         from edgeids.telemetry.keeper import Telemetry
 
-        self.telemetry = Telemetry(self.settings, self.site.baseline if self.site else None, learn_for)
+        self.telemetry = Telemetry(self.settings, self.site.baseline if self.site else None, learn_for, self._onlookers)
         if captured:
             self.traffic.want_topics(list(self.settings.telemetry.topics))
             self.detectors.append(self.telemetry)
         return self.telemetry
+
+    def use_novelty(self, models: "Sequence[Autoencoder]") -> None:
+        """These site-trained models take the place of any before them."""
+        if models and not self.novelty:
+            from edgeids.detectors import novelty
+
+            self.novelty = novelty.NoveltyDetector()
+            self.detectors.append(self.novelty)
+            self._onlookers.append(self.novelty.look)
+        if self.novelty:
+            self.novelty.use(models)
 
     @property
     def now(self) -> float:
@@ -141,6 +157,7 @@ class Pipeline:
             "findings_suppressed": self.suppressed,
             **({"baseline": self.site.baseline.counters()} if self.site else {}),
             **({"telemetry": self.telemetry.detector.counters()} if self.telemetry else {}),
+            **({"novelty": self.novelty.counters()} if self.novelty else {}),
         }
 
     def stats(self) -> Record:

@@ -13,7 +13,7 @@ from edgeids.text import printable
 COMMANDS = {
     "replay": "find attacks in capture files",
     "baseline": "show and correct what has been learned about the site",
-    "export": "write flows or devices as a table for other tools",
+    "export": "write flows or devices as a table for other tools, or windows to train on",
     "run": "watch live traffic and publish alerts; this is what the service runs",
     "check": "test the settings, rights, model, broker and traffic, and say how to mend each",
     "status": "show the running service's health, rates, drops and open incidents",

@@ -78,6 +78,8 @@ def _model(settings: Settings, _options: Namespace) -> Results:
     model = bundle.load(settings.model)
     model.judge(bundle.as_levels([bytes(ROWS * len(FEATURES))]))
     yield OK, f"{model.manifest.name} ({model.digest[:12]}) loads and runs"
+    for folder in settings.novelty:
+        yield OK, f"{folder} loads, and judges {bundle.load_novelty(str(folder)).manifest.inputs} for novelty"
 
 
 def _state(settings: Settings, _options: Namespace) -> Results:

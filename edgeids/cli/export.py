@@ -41,9 +41,17 @@ def configure(parser: ArgumentParser) -> None:
     devices = table("devices", _devices, "the inventory of some captures or, with none, of the service", "*")
     devices.add_argument("--baseline", type=Path, metavar="FILE", help="the inventory of this baseline instead")
     add_options(devices, "state-dir")
+    purpose = "a site's normal traffic or telemetry, for `edgeids-train fit`"
+    windows = tables.add_parser("windows", help=purpose, description=purpose)
+    windows.set_defaults(make=None)
+    windows.add_argument("captures", nargs="+", type=Path, metavar="CAPTURE", help="captures, or recorded telemetry")
+    windows.add_argument("--out", "-o", type=Path, required=True, metavar="DIR")
+    windows.add_argument("--config", type=Path, metavar="FILE", help="settings, as in config.yaml")
 
 
 def run(options: Namespace) -> int:
+    if options.make is None:
+        return _windows(options)
     out: Path | None = None if options.out == Path("-") else options.out
     kind = options.format or ("parquet" if out and out.suffix.lower() == ".parquet" else "csv")
     if out is None and kind == "parquet" and sys.stdout.isatty():
@@ -54,6 +62,15 @@ def run(options: Namespace) -> int:
     else:
         with writing(out, [*options.captures, *(one for one in vars(options).values() if _is_input(one, out))]) as file:
             WRITERS[kind](table, file)
+    return 0
+
+
+def _windows(options: Namespace) -> int:
+    from edgeids.config import load_settings
+    from edgeids.novelty.export import export_windows
+
+    saved = export_windows(options.captures, load_settings(options.config), options.out, warn)
+    print(f"{saved}. Train on them with: edgeids-train fit {options.out} --out site-model")
     return 0
 
 

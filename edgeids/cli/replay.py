@@ -33,7 +33,13 @@ def configure(parser: ArgumentParser) -> None:
         help="a capture, a folder of them, - for a pipe, or recorded telemetry",
     )
     parser.add_argument("--json", action="store_true", help="print one EVE record a line, and nothing else")
-    parser.add_argument("--model", metavar="NAME|DIR", help="network (the default), forest, or a bundle's folder")
+    parser.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        metavar="NAME|DIR",
+        help="network (the default), forest, or a bundle's folder; a site-trained one runs beside the classifier",
+    )
     parser.add_argument("--config", type=Path, metavar="FILE", help="settings, as in config.yaml")
     parser.add_argument("--profile", metavar="NAME", help="the settings for a kind of gateway, such as pi-4")
     parser.add_argument("--mqtt", metavar="URL", help="publish the alerts and notices to this broker too")
@@ -57,7 +63,10 @@ def run(options: Namespace) -> int:
     captures = find_captures([path for path in options.captures if path not in recorded], warn)
     if captures and recordings:
         raise InputError(f"{recorded[0]} is telemetry and {captures[0].name} is a capture; replay them one at a time")
-    model = bundle.load(options.model or settings.model)
+    named = list(map(bundle.load_any, options.model))
+    model = next((each for each in named[::-1] if isinstance(each, bundle.Bundle)), None) or bundle.load(settings.model)
+    novelty = [each for each in named if not isinstance(each, bundle.Bundle)]
+    novelty = novelty or [bundle.load_novelty(str(folder)) for folder in settings.novelty]
     with ExitStack() as stack:
         baseline = _baseline(options, settings, bool(captures), stack)
         sinks: list[Callable[[Record], None]] = [print_json]
@@ -81,6 +90,7 @@ def run(options: Namespace) -> int:
                 sink(record)
 
         pipeline = Pipeline(settings, model, emit, baseline)
+        pipeline.use_novelty(novelty)
         if recordings:
             from edgeids.telemetry.replay import replay_recordings
 
@@ -88,6 +98,8 @@ def run(options: Namespace) -> int:
         else:
             _play(captures, pipeline, advance)
     _warn_of_blind_spots(pipeline.traffic)
+    if pipeline.novelty and (problem := pipeline.novelty.idleness()):
+        warn(problem)
     finish(pipeline.stats())
     return 0
 

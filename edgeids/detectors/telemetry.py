@@ -3,7 +3,7 @@
 It takes messages or table rows, and ticks. Each call returns the findings that it led to.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from math import inf
 
@@ -17,7 +17,7 @@ from edgeids.telemetry.echoes import Echoes
 from edgeids.telemetry.episodes import Episode, Episodes
 from edgeids.telemetry.settings import TelemetrySettings
 from edgeids.telemetry.signals import Fault, Kind, shown
-from edgeids.telemetry.site import Site
+from edgeids.telemetry.site import Onlooker, Site
 from edgeids.telemetry.topics import matcher
 from edgeids.text import counted
 
@@ -48,10 +48,11 @@ class TelemetryDetector:
     ) -> None:
         """`saved` is what `save` gave. `own_topics` are the filters that edgeids publishes under."""
         self.abnormal: set[str] = set()  # the signals whose latest judgement was a fault
-        self._site = Site(settings, learn_for)
+        self.onlookers: Sequence[Onlooker] = ()
+        self.site = Site(settings, learn_for)
         if saved is not None:
-            self._site.restore(saved)
-        self._clock = self._site.clock
+            self.site.restore(saved)
+        self._clock = self.site.clock
         self._wanted = matcher(settings.topics or ["#"])
         self._own = matcher(["edgeids/#", *own_topics])
         self._echoes = Echoes()
@@ -64,7 +65,7 @@ class TelemetryDetector:
 
     @property
     def learning(self) -> bool:
-        return self._site.sample is not None
+        return self.site.sample is not None
 
     def watches(self, topic: str) -> bool:
         return self._wanted(topic) and not self._own(topic)
@@ -110,20 +111,20 @@ class TelemetryDetector:
 
     def end_learning(self) -> None:
         """Judge from now on, with what has been seen so far."""
-        self._site.end_learning()
+        self.site.end_learning()
 
     def accept(self, subject: str) -> None:
         """The incident with this `Finding.subject` is the new normal: its signals are learned afresh."""
         for name in {subject, *self._episodes.signals_with(subject)}:
-            self._site.forget(name)
+            self.site.forget(name)
             self._episodes.drop(name)
             self.abnormal.discard(name)
 
     def save(self) -> bytes:
-        return self._site.save()
+        return self.site.save()
 
     def counters(self) -> dict[str, int]:
-        site = self._site
+        site = self.site
         return {
             "learning": int(self.learning),
             "learn_for_s": round(site.period),
@@ -142,7 +143,7 @@ class TelemetryDetector:
         }
 
     def _sparkplug(self, time: float, topic: str, payload: bytes, retained: bool, publisher: Party) -> list[Finding]:
-        message = self._site.sparkplug.read(topic, payload)
+        message = self.site.sparkplug.read(topic, payload)
         if message is None or retained:
             self._retained += retained
             self._unread += not retained
@@ -171,7 +172,7 @@ class TelemetryDetector:
             self._note(node, source, 0.0, Fault(Kind.SEQUENCE, story), publisher)
 
     def _take(self, time: float, source: str, readings: payloads.Readings, publisher: Party) -> list[Finding]:
-        site, clock, abnormal = self._site, self._clock, self.abnormal
+        site, clock, abnormal = self.site, self._clock, self.abnormal
         clock.message(time)
         self._review(heard=True)  # first, so that after a pause it sees the last round of messages complete
         now, resumed, signals = clock.now, clock.resumed, site.signals
@@ -184,14 +185,17 @@ class TelemetryDetector:
                     self._note(name, source, signal.profile.gap, fault, publisher)
                 elif abnormal:
                     abnormal.discard(name)
-        return self._findings()
+        findings = self._findings()
+        for look in self.onlookers:
+            findings += look(site)
+        return findings
 
     def _review(self, heard: bool) -> None:
         """The work that is done once a second: for relations when a message comes, and for silence on ticks too."""
-        now, resumed, signals = self._clock.now, self._clock.resumed, self._site.signals
+        now, resumed, signals = self._clock.now, self._clock.resumed, self.site.signals
         if heard and now - self._reviewed >= 1:
             self._reviewed = now
-            self._site.review()
+            self.site.review()
             for signal in signals.values():
                 if signal.relation:
                     signal.judge_relation(signal.relation, signals, resumed)

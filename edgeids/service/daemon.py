@@ -48,6 +48,7 @@ class Daemon:
         if self.settings.baseline.enabled:
             self.baseline, self._unsaved = open_baseline(self.settings)
         self.pipeline = Pipeline(setup.settings, setup.model, self._emit, self.baseline)
+        self.pipeline.use_novelty(setup.novelty)
         self.subscriber: Subscriber | None = None
         if topics := self.settings.telemetry.topics:
             telemetry = self.pipeline.add_telemetry(captured=not self.settings.subscribes)
@@ -149,6 +150,7 @@ class Daemon:
         self._digest = self.settings.digest()
         self.pipeline.settings = self.settings
         self.pipeline.model.bundle = setup.model
+        self.pipeline.use_novelty(setup.novelty)
         self.live.configure(self.settings.capture)
         self.outbox.configure(self.settings, setup.broker)
         if (subscriber := self.subscriber) and self.settings.mqtt.url:

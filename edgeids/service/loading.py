@@ -1,8 +1,9 @@
 """Everything that the service reads from files, at its start and at each reload. Loading it changes nothing."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,6 +13,9 @@ from edgeids.models import bundle
 from edgeids.service.options import settings_from
 from edgeids.sources.live import check_sources
 
+if TYPE_CHECKING:
+    from edgeids.models.autoencoder import Autoencoder
+
 # These size or place what holds the packets, flows and incidents that a reload must keep.
 NEED_RESTART = ("tables", "state_dir", "networks", "baseline", "telemetry", "capture.ring_mb", "capture.promiscuous")
 
@@ -20,13 +24,16 @@ class Setup(NamedTuple):
     settings: Settings
     model: bundle.Bundle
     broker: Broker | None
+    novelty: "Sequence[Autoencoder]" = ()
 
 
 def load(options: Namespace) -> Setup:
     settings = settings_from(options)
     check_sources(settings)
     broker = Broker(settings.mqtt, "run", _identity(settings.sensor)) if settings.mqtt.url else None
-    return Setup(settings, bundle.load(settings.model), broker)
+    return Setup(
+        settings, bundle.load(settings.model), broker, [bundle.load_novelty(str(each)) for each in settings.novelty]
+    )
 
 
 def _identity(sensor: str) -> bytes:

@@ -1,6 +1,6 @@
 """Ties the telemetry detector to the baseline: what it learns is stored there, and operators correct it there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from time import monotonic
 
 from edgeids.alerts.findings import Finding
@@ -11,17 +11,24 @@ from edgeids.config import Settings
 from edgeids.detectors.base import Observations
 from edgeids.detectors.telemetry import TelemetryDetector
 from edgeids.telemetry.clock import PAUSE_S
-from edgeids.telemetry.site import VERSION
+from edgeids.telemetry.site import VERSION, Onlooker
 
 SAVED_EVERY_S = 3600
 
 
 class Telemetry:
-    def __init__(self, settings: Settings, baseline: Baseline | None, learn_for: float | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        baseline: Baseline | None,
+        learn_for: float | None = None,
+        onlookers: Sequence[Onlooker] = (),
+    ) -> None:
         """`learn_for` serves when there is no baseline to take the period from."""
         self._settings = settings
         self._baseline = baseline
         self._learn_for = learn_for or seconds(settings.baseline.learn_for)
+        self._onlookers = onlookers
         self._last_traffic = 0.0
         self._open()
 
@@ -33,6 +40,7 @@ class Telemetry:
             baseline.load_telemetry(VERSION) if baseline else None,
             [topic.of(settings.sensor) for topic in (topics.alerts, topics.notices, topics.status)],
         )
+        self.detector.onlookers = self._onlookers
         if baseline and baseline.frozen:
             self.detector.end_learning()
         self._saved = monotonic(), self.detector.learning

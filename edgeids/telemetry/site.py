@@ -1,11 +1,13 @@
 """All the signals of a site: which ones are kept, when each has been learned, and the stored form of it all."""
 
 import re
+from collections.abc import Callable
 from fnmatch import translate
 from math import nan
 
 import msgspec
 
+from edgeids.alerts.findings import Finding
 from edgeids.errors import InputError
 from edgeids.telemetry.clock import Clock
 from edgeids.telemetry.payloads import MAX_NAME
@@ -106,8 +108,7 @@ class Site:
             # A signal that came late has not shown its whole range yet.
             if profile.count >= FEWEST and profile.began <= self.period / 2:
                 profile.settle()
-                # Any two trends seem related, until one of them ends.
-                if not profile.is_counter and profile.drift() <= profile.levels.width / 2:
+                if profile.is_steady:  # any two trends seem related, until one of them ends
                     steady.add(name)
         for name, relation in self.sample.fit(steady):
             self.signals[name].relation = relation
@@ -136,3 +137,6 @@ class Site:
         for name, source, profile, relation in stored.signals:
             if signal := self.admit(name, source):
                 signal.profile, signal.relation = profile, relation
+
+
+Onlooker = Callable[[Site], list[Finding]]  # is shown the signals after each message
