@@ -1,75 +1,50 @@
-"""Trains each kind of model from its recipe, and exports it."""
+"""From a problem and a recipe to a trained model: any selector, then any model."""
 
-import io
-from hashlib import sha256
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import keras
 import numpy as np
-from msgspec.structs import replace
-from sklearn.ensemble import RandomForestClassifier
+from numpy.typing import NDArray
 
-from edgeids.errors import InputError
-from edgeids.models import bundle
-from edgeids.models.bundle import Manifest, Scaling
-from edgeids.models.forest import forest_inputs
-from edgeids_trainer.datasets.store import Windows
-from edgeids_trainer.datasets.task import Task
-from edgeids_trainer.export import arrays, int8
-from edgeids_trainer.export.bundles import Exported
-from edgeids_trainer.networks.architectures import DIVISOR, cnn_bilstm_attention
-from edgeids_trainer.networks.training import logits, scaled, train
-from edgeids_trainer.recipe import ForestRecipe, ModelRecipe, NetworkRecipe
-from edgeids_trainer.selection import deep
-
-WEIGHTS = "weights.npz"  # the network before int8, for fine-tuning; the gateway does not read it
-TYPICAL_WINDOWS = 1500
+from edgeids.models.bundle import Scores
+from edgeids_trainer import classifiers
+from edgeids_trainer.checkpoints import remembered
+from edgeids_trainer.datasets.problem import Problem, Rows, in_parts
+from edgeids_trainer.recipe import ModelRecipe
+from edgeids_trainer.selection.choose import choose
+from edgeids_trainer.tolerance import fit_tolerance
 
 
-def read_weights(name: str) -> tuple[Manifest, list[np.ndarray]]:
-    manifest, path = bundle.load(name).manifest, bundle.locate(name) / WEIGHTS
-    if not path.is_file() or sha256(path.read_bytes()).hexdigest() != manifest.checksums.get(WEIGHTS):
-        raise InputError(f"{name} cannot be fine-tuned: that needs a network with its {WEIGHTS} intact")
-    with np.load(path) as file:
-        return manifest, [file[key].astype(np.float32) for key in file.files]
+class Trained(NamedTuple):
+    problem: Problem  # narrowed to the chosen features
+    chosen: dict[str, float]  # the selector's scores
+    model: Any  # Keras's or scikit-learn's
+    history: dict[str, list[float]]
+    probabilities: Callable[[Rows], Scores]
 
 
-def _start_from(model: keras.Model, weights: list[np.ndarray]) -> None:
-    """A class that the earlier network did not have keeps its fresh weights."""
-    fresh = model.get_weights()
-    if [each.shape for each in fresh[:-2]] != [each.shape for each in weights[:-2]]:
-        raise InputError("the recipe's layer sizes are not those of the network to be fine-tuned")
-    for new, old in zip(fresh[-2:], weights[-2:], strict=True):
-        new[..., : old.shape[-1]] = old
-    model.set_weights([*weights[:-2], *fresh[-2:]])
+def fit(problem: Problem, recipe: ModelRecipe, keep: Path, earlier: list[NDArray[Any]] | None = None) -> Trained:
+    """`keep` is a folder for checkpoints. `earlier` are the weights of a network to be fine-tuned."""
+    chosen: dict[str, float] = {}
+    if recipe.selector and not earlier:
+        chosen = remembered(keep / "features.json", partial(choose, problem, recipe.selector, recipe.seed))
+        # A network folds a row into steps, so neighbouring columns stay together.
+        problem = problem.only([name for name in problem.features if name in chosen] if recipe.network else [*chosen])
+    if not recipe.network:
+        model = classifiers.fit_classifier(problem, recipe)
+        return Trained(problem, chosen, model, {}, partial(classifiers.probabilities, model, problem))
+    from edgeids_trainer.networks import fitting as networks  # Keras takes seconds to load
 
+    model, history = networks.fit_network(problem, recipe.network, recipe.seed, keep, earlier)
+    if not recipe.is_novelty:
+        return Trained(problem, chosen, model, history, partial(networks.probabilities, model, problem))
+    errors_of = partial(networks.reconstruction_errors, model, problem)
+    tolerance = fit_tolerance(errors_of, problem, recipe)
 
-def fit_network(
-    windows: Windows, recipe: ModelRecipe, sizes: NetworkRecipe, earlier: tuple[Manifest, list[np.ndarray]] | None
-) -> tuple[Task, Exported]:
-    keras.utils.set_random_seed(recipe.seed)
-    features, classes = (earlier[0].features, earlier[0].classes) if earlier else ([], [])
-    task = Task(windows, recipe.normal_weight, features, classes)
-    model = cnn_bilstm_attention(sizes, len(task.features), len(task.classes))
-    if earlier:
-        _start_from(model, earlier[1])
-        sizes = replace(sizes, learning_rate=sizes.learning_rate / 10, weight_decay=0)
-    train(model, task, sizes, recipe.seed)
-    rows = np.sort(np.random.default_rng(recipe.seed).permutation(task.training)[:TYPICAL_WINDOWS])
-    typical = scaled(task.levels(rows))
-    file = io.BytesIO()
-    np.savez_compressed(file, *(each.astype(np.float16) for each in model.get_weights()))
-    converted = int8.convert(model, typical)
-    extra = {WEIGHTS: file.getvalue()}
-    return task, Exported("tflite", converted, Scaling(DIVISOR), lambda levels: logits(model, levels).argmax(1), extra)
+    def normal_or_novel(rows: Rows) -> Scores:
+        oddness = np.concatenate([(errors_of(part) / tolerance).max(axis=1) for part in in_parts(rows)])
+        return np.asarray(np.stack([np.ones_like(oddness), oddness], axis=1) / (1 + oddness[:, None]))
 
-
-def fit_forest(windows: Windows, recipe: ModelRecipe, sizes: ForestRecipe) -> tuple[Task, Exported]:
-    features = list(deep.rank(Task(windows, recipe.normal_weight), sizes.features, recipe.seed))
-    task = Task(windows, recipe.normal_weight, features)
-    parts = np.array_split(task.training, len(task.training) // 5000 + 1)
-    inputs, labels = np.concatenate([forest_inputs(task.levels(part)) for part in parts]), task.labels[task.training]
-    forest = RandomForestClassifier(
-        sizes.trees, max_leaf_nodes=sizes.leaves, max_depth=40, min_samples_leaf=3, n_jobs=-1, random_state=recipe.seed
-    ).fit(inputs, labels, task.weights[labels])
-    converted = arrays.convert(forest)
-    return task, Exported("forest", converted, Scaling(), lambda levels: forest.predict(forest_inputs(levels)), {})
+    return Trained(problem, chosen, model, history, normal_or_novel)

@@ -8,8 +8,16 @@ from rich.progress import Progress
 
 
 @contextmanager
-def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
-    """Gives a function to call after each step."""
+def progress(title: str, total: int) -> Iterator[Callable[..., None]]:
+    """Gives a function to call after each step. A note stands beside the bar, or on a line of its own in a log."""
     with Progress(console=Console(stderr=True)) as bar:
         task = bar.add_task(title, total=total)
-        yield lambda: bar.advance(task)
+
+        def step(done: int | None = None, note: str = "") -> None:
+            bar.update(task, advance=1, completed=done)
+            if note and bar.console.is_terminal:
+                bar.update(task, description=f"{title}: {note}")
+            elif note:
+                bar.console.print(note, highlight=False)
+
+        yield step

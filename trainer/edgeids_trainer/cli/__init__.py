@@ -9,9 +9,11 @@ from edgeids.cli import dispatch
 COMMANDS = {
     "lab": "record labelled traffic in network namespaces of its own",
     "extract": "turn labelled captures into windows to learn from",
-    "select": "rank the features by deep feature selection",
+    "select": "choose features, by any of the selectors",
     "fit": "train a model and export it as a bundle",
     "evaluate": "write a model card for a bundle",
+    "reproduce": "run a paper's recipe on a public data set, beside the paper's figures",
+    "audit": "name the columns of a table that give its label away",
 }
 
 

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from edgeids.errors import InputError
 from edgeids.models.bundle import CLASSES, Levels
 from edgeids.text import counted, printable
+from edgeids_trainer.cli.options import add_workers
+from edgeids_trainer.cluster import workers
 from edgeids_trainer.datasets import store
 from edgeids_trainer.datasets.examples import TEST, TRAIN, VALIDATION, Example
 from edgeids_trainer.datasets.labelling import sample
@@ -28,12 +30,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--recipe", default="windows", metavar="NAME|FILE")
     parser.add_argument("--signed-only", action="store_true", help="skip attacks that show none of the recipe's signs")
-    parser.add_argument("--jobs", type=int, default=-1, help="processes (default: one for each core)")
+    add_workers(parser)
 
 
 def run(options: Namespace) -> int:
     recipe = replace(load_recipe(options.recipe, WindowsRecipe), teach_unsigned=not options.signed_only)
-    found = find_examples(options.sources, recipe)
+    found = find_examples([path.absolute() for path in options.sources], recipe)  # a worker has a folder of its own
     examples = found.only(TRAIN, VALIDATION)
     per_scene = {TRAIN: recipe.lab.windows_per_scene, VALIDATION: recipe.lab.windows_per_scene * HELD_OUT_WINDOWS}
     work: list[tuple[Example, int, bool]] = [(each, recipe.windows_per_capture, False) for each in examples.captures]
@@ -45,8 +47,8 @@ def run(options: Namespace) -> int:
 
     def parts() -> Iterator[tuple[store.Entry, Levels, NDArray[np.int8]]]:
         jobs = (delayed(sample)(example, recipe, most, is_lab) for example, most, is_lab in work)
-        with progress("Extracting", len(work)) as step:
-            for (example, *_), part in zip(work, Parallel(options.jobs, return_as="generator")(jobs), strict=True):
+        with workers(options.cluster, options.jobs), progress("Extracting", len(work)) as step:
+            for (example, *_), part in zip(work, Parallel(return_as="generator")(jobs), strict=True):
                 counts.update(part.labels.tolist())
                 remarks.extend(part.remarks)
                 step()

@@ -1,37 +1,54 @@
-"""`edgeids-train fit`: from windows to a bundle."""
+"""`edgeids-train fit`: from windows or a table to a bundle."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from edgeids.errors import InputError
-from edgeids_trainer.datasets.store import Windows
-from edgeids_trainer.export.bundles import write_bundle
-from edgeids_trainer.recipe import ModelRecipe, load_recipe
+from edgeids.models.bundle import FILES, Manifest
+from edgeids.text import printable
+from edgeids_trainer.checkpoints import checkpoints
+from edgeids_trainer.cli.data import is_site, open_data
+from edgeids_trainer.cli.options import add_data, add_training, recipe_from
+from edgeids_trainer.cluster import workers
+from edgeids_trainer.export.weights import read_weights
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("windows", type=Path, metavar="WINDOWS", help="a folder that `extract` made")
+    add_data(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where the bundle goes")
-    parser.add_argument("--recipe", default="network", metavar="NAME|FILE", help="network (the default), or forest")
+    parser.add_argument("--recipe", metavar="NAME|FILE", help="default: network, or site for a site's own windows")
     parser.add_argument("--from", dest="earlier", metavar="NAME|DIR", help="fine-tune this network")
+    add_training(parser)
+
+
+def _report(manifest: Manifest, size: int, out: Path) -> None:
+    scores = manifest.scores
+    print(f"The export agrees with its source on {scores['export_agreement']:.2%} of windows")
+    if not manifest.tolerances:
+        print(f"On {scores['measured_on']}: false-positive rate {scores['false_positive_rate']}")
+        for name, recall in scores["recall"].items():
+            print(printable(f"  {name:12} recall {recall:.1%} at a threshold of {manifest.thresholds[name]}"))
+    use = f"Run it with: edgeids replay --model {out}"
+    if manifest.inputs == "table":
+        use = "It takes the table's columns, so the gateway cannot run it"
+    print(f"Wrote {out} ({size // 1024} KiB). {use}")
 
 
 def run(options: Namespace) -> int:
-    recipe, windows = load_recipe(options.recipe, ModelRecipe), Windows(options.windows)
-    if options.earlier and not recipe.network:
-        raise InputError("--from fine-tunes a network; a forest is always fitted afresh")
-    from edgeids_trainer import fitting  # TensorFlow takes seconds to load
+    recipe = recipe_from(options, "site" if is_site(options) else "network")
+    if recipe.classifier not in (None, "tree"):
+        raise InputError(f"`{recipe.classifier}` has no export; `edgeids-train reproduce` scores it")
+    if options.earlier and (not recipe.network or recipe.is_novelty):
+        raise InputError("--from fine-tunes a network that classifies; any other model is always fitted afresh")
+    earlier, weights = read_weights(options.earlier) if options.earlier else (None, None)
+    data = open_data(options, recipe, earlier)
+    from edgeids_trainer.export.bundles import export, write_bundle  # scikit-learn takes a while to load
+    from edgeids_trainer.fitting import fit
 
-    sources = windows.index.sources
-    if recipe.network:
-        earlier = fitting.read_weights(options.earlier) if options.earlier else None
-        sources = list(dict.fromkeys([*(earlier[0].sources if earlier else []), *sources]))
-        task, exported = fitting.fit_network(windows, recipe, recipe.network, earlier)
-    elif recipe.forest:
-        task, exported = fitting.fit_forest(windows, recipe, recipe.forest)
-    manifest = write_bundle(options.out, exported, task, recipe, sources)
-    print(f"On {manifest.scores['measured_on']}: false-positive rate {manifest.scores['false_positive_rate']}")
-    for name, recall in manifest.scores["recall"].items():
-        print(f"  {name:12} recall {recall:.1%} at a threshold of {manifest.thresholds[name]}")
-    print(f"Wrote {options.out} ({len(exported.model) // 1024} KiB). Run it with: edgeids replay --model {options.out}")
+    with checkpoints(options.out, recipe, data.problem.digest(), earlier) as keep:
+        with workers(options.cluster, options.jobs):
+            trained = fit(data.problem, recipe, keep, weights)
+        manifest, files = export(trained, recipe, data.sources)
+        write_bundle(options.out, manifest, files | data.files)
+    _report(manifest, len(files[FILES[manifest.kind]]), options.out)
     return 0

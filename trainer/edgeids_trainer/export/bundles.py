@@ -1,93 +1,106 @@
-"""Checks an exported model against its source, fits its thresholds, and writes the bundle."""
+"""Exports a trained model, checks it against its source with the gateway's own back ends, and writes the bundle."""
 
 from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from edgeids.errors import InputError
-from edgeids.models.bundle import FILES, MANIFEST, Bundle, Levels, Manifest, Scaling, Source, suspicion
-from edgeids_trainer.datasets.task import Task
+from edgeids.models.autoencoder import Autoencoder, errors
+from edgeids.models.bundle import FILES, MANIFEST, Manifest, Scaling, Scores, Source
+from edgeids.models.forest import Forest
+from edgeids.models.litert import Int8File
+from edgeids_trainer.datasets.problem import Problem, Rows, draw, in_parts
+from edgeids_trainer.export import arrays, int8
+from edgeids_trainer.export.thresholds import fit_thresholds
+from edgeids_trainer.export.weights import WEIGHTS, pack_weights
+from edgeids_trainer.fitting import Trained
 from edgeids_trainer.recipe import ModelRecipe
+from edgeids_trainer.tolerance import fit_tolerance
 
 LEAST_AGREEMENT = 0.99
 CHECKED_ROWS = 10_000
-HIGHEST_THRESHOLD = 0.9999
+TYPICAL_WINDOWS = 1500
+SAME_ODDNESS = 0.25  # of the tolerance
 
 
-class Exported(NamedTuple):
-    kind: Literal["tflite", "forest"]
-    model: bytes
-    scaling: Scaling
-    source_classes: Callable[[Levels], NDArray[np.intp]]  # what the model said before it was exported
-    extra_files: dict[str, bytes]
+def _agreement(agrees: Callable[[Rows], NDArray[np.bool_]], problem: Problem, seed: int) -> dict[str, float]:
+    share = np.concatenate([agrees(part) for part in in_parts(problem.checking_rows(CHECKED_ROWS, seed))]).mean()
+    if share < LEAST_AGREEMENT:
+        raise InputError(f"the export agrees with its source on only {share:.2%} of windows; nothing was written")
+    return {"export_agreement": round(float(share), 4)}
 
 
-def _thresholds(bundle: Bundle, task: Task, recipe: ModelRecipe) -> tuple[dict[str, float], dict[str, Any]]:
-    """The lowest threshold at which no more than the budget of held-out innocent examples has a false alert.
+def _as_classifier(manifest: Manifest, model: bytes, trained: Trained, recipe: ModelRecipe) -> Manifest:
+    problem = trained.problem
+    back_end = Int8File(model, manifest) if recipe.network else Forest(model, manifest)
 
-    It is fitted on the exported file, since int8 moves probabilities. All classes share it: each alone has too few
-    near misses to fit one on.
-    """
-    rows = task.validation if len(task.validation) else task.training
-    parts = [
-        suspicion(bundle.predict(task.windows.levels[part])) for part in np.array_split(rows, len(rows) // 5000 + 1)
-    ]
-    likeliest, confidence = (np.concatenate(column) for column in zip(*parts, strict=True))
-    labels, example = task.labels[rows], task.windows.example[rows]
-    is_normal = labels == 0
-    innocent = task.windows.is_innocent(rows)
-    innocent = innocent if innocent.any() else is_normal
-    worst = np.zeros(example.max() + 1)
-    np.maximum.at(worst, example[innocent], confidence[innocent])
-    allowed = int(recipe.false_alert_budget * len(np.unique(example[innocent])))
-    limit = round(float(np.clip(np.sort(worst)[-1 - allowed] + 1e-4, recipe.lowest_threshold, HIGHEST_THRESHOLD)), 4)
-    verdicts = np.where(confidence >= limit, likeliest, 0)
-    scores = {
-        "measured_on": "held-out windows" if len(task.validation) else "training windows",
-        "windows": len(rows),
-        "false_positive_rate": round(float((verdicts[is_normal] != 0).mean()), 6) if is_normal.any() else None,
-        "recall": {
-            name: round(float((verdicts[labels == number] == number).mean()), 4)
-            for number, name in enumerate(task.classes)
-            if number and (labels == number).any()
-        },
-    }
-    return dict.fromkeys(task.classes[1:], limit), scores
+    def predict(rows: Rows) -> Scores:
+        if isinstance(back_end, Forest):
+            return back_end.predict(problem.stored(rows))
+        return np.asarray(softmax(back_end.run(back_end.quantise(problem.inputs(rows))), axis=1))
+
+    agreement = _agreement(
+        lambda rows: predict(rows).argmax(1) == trained.probabilities(rows).argmax(1), problem, recipe.seed
+    )
+    thresholds, scores = fit_thresholds(predict, problem, recipe)
+    return replace(manifest, thresholds=thresholds, scores=scores | agreement)
 
 
-def write_bundle(folder: Path, exported: Exported, task: Task, recipe: ModelRecipe, sources: list[Source]) -> Manifest:
-    files = {FILES[exported.kind]: exported.model, **exported.extra_files}
+def _as_autoencoder(manifest: Manifest, model: bytes, trained: Trained, recipe: ModelRecipe) -> Manifest:
+    """Normal windows would agree on their verdict however bad the export, so the scores must be close too."""
+    from edgeids_trainer.networks.fitting import reconstruction_errors
+
+    problem = trained.problem
+    manifest = replace(manifest, classes=[], tolerances=[1.0] * len(problem.features))
+    autoencoder = Autoencoder(manifest, model)
+
+    def errors_of(rows: Rows) -> Scores:
+        inputs = problem.inputs(rows)
+        return errors(inputs, autoencoder.rebuild(inputs))
+
+    def agrees(rows: Rows) -> NDArray[np.bool_]:
+        ours = (errors_of(rows) / tolerance).max(axis=1)
+        source = (reconstruction_errors(trained.model, problem, rows) / tolerance).max(axis=1)
+        return np.asarray(((ours > 1) == (source > 1)) & (abs(ours - source) <= SAME_ODDNESS * source.clip(min=1)))
+
+    tolerance = fit_tolerance(errors_of, problem, recipe)
+    return replace(manifest, tolerances=tolerance.tolist(), scores=_agreement(agrees, problem, recipe.seed))
+
+
+def export(trained: Trained, recipe: ModelRecipe, sources: list[Source]) -> tuple[Manifest, dict[str, bytes]]:
+    """The manifest, and the files that go with it."""
+    problem = trained.problem
     manifest = Manifest(
         name=recipe.name,
-        kind=exported.kind,
-        features=task.features,
-        scaling=exported.scaling,
-        classes=task.classes,
+        kind="tflite" if recipe.network else "forest",
+        inputs=problem.kind,
+        period_s=problem.period_s,
+        rows=problem.length,
+        features=problem.features,
+        scaling=problem.scaling if recipe.network else Scaling(),
+        classes=problem.classes,
         thresholds={},
-        checksums={name: sha256(data).hexdigest() for name, data in files.items()},
+        checksums={},
         sources=sources,
     )
-    bundle = Bundle(manifest, exported.model)
-    rows = task.checking_rows(CHECKED_ROWS, recipe.seed)
-    agreement = (
-        bundle.predict(task.windows.levels[rows]).argmax(1) == exported.source_classes(task.levels(rows))
-    ).mean()
-    if agreement < LEAST_AGREEMENT:
-        raise InputError(f"the export agrees with its source on only {agreement:.1%} of windows; nothing was written")
-    thresholds, scores = _thresholds(bundle, task, recipe)
-    manifest = replace(
-        manifest, thresholds=thresholds, scores=scores | {"export_agreement": round(float(agreement), 4)}
-    )
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, data in {**files, MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"}.items():
-            (folder / name).write_bytes(data)
-    except OSError as error:
-        raise InputError(f"{error.filename} cannot be written: {error.strerror}") from None
-    return manifest
+    files = {}
+    if recipe.network:
+        rows = (problem.normal() if recipe.is_novelty else problem).training
+        model = int8.convert(trained.model, problem.inputs(draw(rows, TYPICAL_WINDOWS, recipe.seed)))
+        files = {} if recipe.is_novelty else {WEIGHTS: pack_weights(trained.model.get_weights())}
+    else:
+        model = arrays.convert(trained.model, len(problem.classes), on_levels=problem.kind == "traffic")
+    finish = _as_autoencoder if recipe.is_novelty else _as_classifier
+    return finish(manifest, model, trained, recipe), {FILES[manifest.kind]: model, **files}
+
+
+def write_bundle(folder: Path, manifest: Manifest, files: dict[str, bytes]) -> None:
+    manifest = replace(manifest, checksums={name: sha256(data).hexdigest() for name, data in files.items()})
+    for name, data in {**files, MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"}.items():
+        (folder / name).write_bytes(data)

@@ -3,31 +3,36 @@
 The converter runs in a process of its own, because it crashes the interpreter on some graphs and floods the terminal.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
-import keras
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeids.errors import InputError
 
 
-def convert(model: keras.Model, typical: NDArray[np.float32]) -> bytes:
+def convert(model: Any, typical: NDArray[np.float32]) -> bytes:
     """`typical` inputs set each tensor's range."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         model.save(folder / "model.keras")
         np.save(folder / "typical.npy", typical)
-        done = subprocess.run([sys.executable, "-m", __name__, folder], capture_output=True, text=True)
+        # Whichever back end trained it, TensorFlow converts it, and needs no GPU for that.
+        environment = os.environ | {"KERAS_BACKEND": "tensorflow", "CUDA_VISIBLE_DEVICES": ""}
+        command = [sys.executable, "-m", __name__, name]
+        done = subprocess.run(command, capture_output=True, text=True, env=environment)
         if done.returncode:
             raise InputError(f"the int8 conversion failed: {done.stderr.strip().splitlines()[-1:]}")
         return (folder / "model.tflite").read_bytes()
 
 
 def _main(folder: Path) -> None:
+    import keras
     import tensorflow as tf
 
     typical = np.load(folder / "typical.npy")

@@ -1,68 +1,67 @@
 """Deep feature selection: train a CNN-BiLSTM, and see how much it loses without each feature.
 
-A feature is taken away by swapping its whole series between windows, which keeps its course in time. Many features
-here are near copies of each other, and would each look dispensable. So the weakest are dropped in rounds, and the
+A feature is taken away by swapping its whole series between windows, which keeps its course in time. Where many
+features are near copies of each other, each would look dispensable. So the weakest can be dropped in rounds, and the
 network trains on between rounds, which moves its weight onto the copies that are left.
 """
+
+from functools import partial
 
 import keras
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import log_loss
+from scipy.special import softmax
 
-from edgeids.models.bundle import Levels
-from edgeids_trainer.datasets.task import Task
-from edgeids_trainer.networks.architectures import cnn_bilstm
-from edgeids_trainer.networks.training import logits, train
+from edgeids_trainer.datasets.problem import Problem, Rows, draw
+from edgeids_trainer.networks.architectures import build, cnn_bilstm
+from edgeids_trainer.networks.training import outputs, train
 from edgeids_trainer.progress import progress
-from edgeids_trainer.recipe import NetworkRecipe
+from edgeids_trainer.recipe import NetworkRecipe, SelectionRecipe
 
-TRAINING = NetworkRecipe(epochs=2, batch=256, learning_rate=0.005)
+NETWORK = NetworkRecipe(steps=1, filters=64, lstm_units=64, dropout=0.3, epochs=2, batch=256, learning_rate=0.005)
 TRAINING_WINDOWS = 60_000
-SCORED_WINDOWS = 4000
+SCORED_SHARE = 1 / 15  # of that number
 KEPT_EACH_ROUND = 0.6
 KEPT_NEAR_THE_END = 0.85
 
 
-def _losses(model: keras.Model, task: Task, levels: Levels, labels: NDArray[np.intp], seed: int) -> NDArray[np.float64]:
+def _losses(model: keras.Model, problem: Problem, rows: Rows, seed: int) -> NDArray[np.float64]:
     """How much the loss rises without each feature, with every class counting alike."""
-    weights, swap = 1 / np.bincount(labels)[labels], np.random.default_rng(seed).permutation(len(levels))
+    inputs, labels = problem.inputs(rows), problem.labels[rows]
+    weights, swap = 1 / np.bincount(labels)[labels], np.random.default_rng(seed).permutation(len(rows))
 
     def loss() -> float:
-        scores = keras.ops.convert_to_numpy(keras.ops.softmax(logits(model, levels))).astype(float) + 1e-4
-        scores /= scores.sum(axis=1, keepdims=True)
-        return float(log_loss(labels, scores, sample_weight=weights, labels=range(len(task.classes))))
+        right = softmax(outputs(model, inputs), axis=1)[np.arange(len(rows)), labels]
+        return float(np.average(-np.log(right + 1e-4), weights=weights))
 
     whole, rises = loss(), []
-    with progress(f"Weighing {len(task.features)} features", len(task.features)) as step:
-        for column in range(len(task.features)):
-            series = levels[:, :, column].copy()
-            levels[:, :, column] = series[swap]
-            rises.append(loss() - whole)
-            levels[:, :, column] = series
+    with progress(f"Weighing {len(problem.features)} features", len(problem.features)) as step:
+        for column in range(len(problem.features)):
+            series = inputs[:, :, column].copy()
+            inputs[:, :, column] = series[swap]
+            rises.append(loss() - whole if (series != series[swap]).any() else 0.0)
+            inputs[:, :, column] = series
             step()
     return np.array(rises)
 
 
-def rank(task: Task, keep: int, seed: int) -> dict[str, float]:
+def rank(problem: Problem, recipe: SelectionRecipe, keep: int, seed: int) -> dict[str, float]:
     """The `keep` best features, the best first, each with the loss of going without it."""
     keras.utils.set_random_seed(seed)
-    numbers, weights = np.random.default_rng(seed), None
+    architecture = partial(cnn_bilstm, cnn=recipe.method != "deep-bilstm", bilstm=recipe.method != "deep-cnn")
+    size, kept = recipe.sample or TRAINING_WINDOWS, np.arange(0)
+    weights: list[NDArray[np.float32]] = []
     while True:
-        sample = Task(task.windows, float(task.weights[0]), task.features)
-        sample.training = numbers.permutation(task.training)[:TRAINING_WINDOWS]
-        sample.validation = sample.validation[:0]
-        model = cnn_bilstm(len(task.features), len(task.classes))
-        if weights:
-            model.set_weights(weights)
-        train(model, sample, TRAINING, seed, verbose=False)
-        rows = np.sort(numbers.permutation(task.training)[:SCORED_WINDOWS])
-        rises = _losses(model, task, task.levels(rows), task.labels[rows], seed)
-        order = np.argsort(-rises)
-        if len(order) <= keep:
-            return {task.features[column]: float(rises[column]) for column in order}
+        model = build(NETWORK, problem.length, len(problem.features), len(problem.classes), architecture).classifier
+        if weights:  # only the kernels that read the features have changed their shape
+            pairs = zip(weights, model.get_weights(), strict=True)
+            model.set_weights([old if old.shape == new.shape else old.take(kept, axis=-2) for old, new in pairs])
+        train(model, problem.on(draw(problem.training, size, seed), problem.validation[:0]), NETWORK, seed)
+        seed += 1
+        rises = _losses(model, problem, draw(problem.training, max(int(size * SCORED_SHARE), 500), seed), seed)
+        order = np.argsort(-rises, kind="stable")
+        if len(order) <= keep or not recipe.rounds:
+            return {problem.features[column]: float(rises[column]) for column in order[:keep]}
         share = KEPT_EACH_ROUND if len(order) > 2 * keep else KEPT_NEAR_THE_END
-        kept = order[: max(int(len(order) * share), keep)]
-        weights = model.get_weights()
-        weights[0] = weights[0][:, kept]  # the convolution's kernel
-        task = Task(task.windows, float(task.weights[0]), [task.features[column] for column in kept])
+        kept, weights = order[: max(int(len(order) * share), keep)], model.get_weights()
+        problem = problem.only([problem.features[column] for column in kept])

@@ -1,0 +1,54 @@
+"""Where joblib's work runs: on this machine's cores, or on a Dask or Ray cluster."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from joblib import effective_n_jobs, parallel_config
+
+from edgeids.errors import InputError
+from edgeids.text import counted
+
+TIMEOUT_S = 15
+
+
+def _dask(address: str, stack: ExitStack) -> None:
+    from distributed import Client
+
+    stack.enter_context(Client(address.replace("dask://", "tcp://"), timeout=TIMEOUT_S))
+
+
+def _ray(address: str, stack: ExitStack) -> None:
+    import ray
+    from ray.util.joblib import register_ray
+
+    ray.init("auto" if address == "ray" else address, logging_level="error", log_to_driver=False)
+    stack.callback(ray.shutdown)
+    register_ray()
+
+
+CLUSTERS = {"dask": ("dask", _dask), "tcp": ("dask", _dask), "tls": ("dask", _dask), "ray": ("ray", _ray)}
+
+
+@contextmanager
+def workers(cluster: str | None, jobs: int) -> Iterator[None]:
+    """Inside it, a plain `Parallel()` uses them."""
+    if not jobs:
+        raise InputError("--jobs cannot be 0")
+    backend = "loky"
+    with ExitStack() as stack:
+        if cluster is not None:
+            scheme, _, place = cluster.partition("://")
+            if scheme not in CLUSTERS or not (place or cluster == "ray"):
+                raise InputError(f"--cluster {cluster}: give dask://HOST:PORT, ray://HOST:PORT, or just ray")
+            backend, connect = CLUSTERS[scheme]
+            try:
+                connect(cluster, stack)
+            except ModuleNotFoundError:
+                raise InputError(f"--cluster {cluster} needs edgeids's `{backend}` extra") from None
+            except (OSError, ValueError) as error:
+                raise InputError(f"the cluster at {cluster} cannot be reached: {error}") from None
+        stack.enter_context(parallel_config(backend, n_jobs=jobs))
+        if cluster:
+            print(f"Working on a {backend} cluster with {counted(effective_n_jobs(jobs), 'core')}", file=sys.stderr)
+        yield
