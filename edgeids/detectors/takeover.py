@@ -29,7 +29,7 @@ class Takeover(Struct):
     told: str | None = None
     directed: int = 0  # pushes to one host
     contested: int = 0  # pushes of any kind after the owner was heard again
-    owner_heard: bool = False
+    owner_heard: float | None = None  # when last, after any handover
 
 
 def _finding(time: float, signature: Signature, attacker: Party, victim: Party, words: str, ip: str) -> Finding:
@@ -42,6 +42,11 @@ def _finding(time: float, signature: Signature, attacker: Party, victim: Party, 
         victim=victim,
         context={"claimed_ip": ip},
     )
+
+
+def _duplicate(time: float, ip: str, owner: str | None, claimant: str | None) -> Finding:
+    words = f"{claimant} and {owner} both answer to {ip}"
+    return _finding(time, DUPLICATE, Party(mac=claimant), Party(ip, owner), words, ip)
 
 
 class Takeovers:
@@ -69,8 +74,10 @@ class Takeovers:
         takeover.owner = takeover.owner or claim.previous_mac
         takeover.own_ip = claim.own_ip
         if not claim.unasked:
+            if takeover.owner_heard and claim.time - takeover.owner_heard < HANDOVER_S and not takeover.directed:
+                yield _duplicate(claim.time, claim.ip, takeover.owner, claim.mac)
             return
-        takeover.contested += takeover.owner_heard
+        takeover.contested += takeover.owner_heard is not None
         if claim.told:
             takeover.told = claim.told
             takeover.directed += 1
@@ -102,10 +109,9 @@ class Takeovers:
     ) -> Iterator[Finding]:
         if time - takeover.since <= HANDOVER_S:
             return
-        takeover.owner_heard = True
+        takeover.owner_heard = time
         if by_arp and not takeover.directed and time - takeover.last < HANDOVER_S < takeover.last - takeover.since:
-            words = f"{claimant} and {owner} both answer to {ip}"
-            yield _finding(time, DUPLICATE, Party(mac=claimant), Party(ip, owner), words, ip)
+            yield _duplicate(time, ip, owner, claimant)
 
     def _spoofing(self, claim: ArpClaim, time: float, words: str) -> Finding:
         # An address that the station has also pushed is one more that it stole, not its own.
