@@ -18,6 +18,14 @@ DATA_FOLDERS = {"edgeids.profiles": "firmware-profiles", "edgeids_trainer.recipe
 
 modules = sorted(str(path) for pattern in COMPILED for path in Path().glob(pattern) if path.name != "__init__.py")
 data = {package: folder for package, folder in DATA_FOLDERS.items() if Path(folder).is_dir()}
+extensions = mypycify(modules, opt_level="3", debug_level="0", group_name="edgeids._native")
+for extension in extensions:  # without these, no function of a shared library may be inlined into another
+    extension.extra_compile_args += [
+        "-fvisibility=hidden",
+        "-fno-semantic-interposition",
+        "-fno-plt",
+        "-finline-limit=1000",
+    ]
 
 setup(
     packages=[*find_packages(include=["edgeids", "edgeids.*"]), *find_packages("trainer"), *data],
@@ -27,5 +35,5 @@ setup(
         "edgeids.models": ["bundles/*/*"],
         "edgeids.console": ["templates/*"],
     },
-    ext_modules=mypycify(modules, opt_level="3", debug_level="0", group_name="edgeids._native"),
+    ext_modules=extensions,
 )

@@ -190,7 +190,7 @@ def _trends(suffix: str, span: str) -> list[Feature]:
 
 
 FEATURES: Final = [
-    *(counter.feature for counter in COUNTERS),
+    *[counter.feature for counter in COUNTERS],
     *_trends("1m", "a minute"),
     *_trends("10m", "ten minutes"),
     *SHAPES,

@@ -49,7 +49,7 @@ class Decoder:
         return self._walk(quote, layers.ANY_IP) == IP
 
     def _walk(self, packet: Packet, layer: i64) -> i64:
-        for _ in range(i64(MAX_LAYERS)):
+        for _depth in range(i64(MAX_LAYERS)):
             if layer == layers.IPV4:
                 layer = self._ipv4(packet)
             elif layer == layers.TRANSPORT:
@@ -106,7 +106,7 @@ class Decoder:
         return self._extensions(packet)
 
     def _extensions(self, packet: Packet) -> i64:
-        for _ in range(i64(MAX_EXTENSIONS)):
+        for _header in range(i64(MAX_EXTENSIONS)):
             kind, data, at = packet.protocol, packet.data, packet.start
             if kind not in (HOP_BY_HOP, ROUTING, FRAGMENT_HEADER, AUTHENTICATION, DESTINATION_OPTIONS):
                 return layers.TRANSPORT
@@ -149,7 +149,7 @@ class Decoder:
         if self.quoting:
             return IP
         if protocol == TCP:
-            header = (byte(data, at + 12) >> 4) * 4 if left >= 14 else 0
+            header = (byte(data, at + 12) >> 4) * 4 if left >= 14 else i64(0)
             if header < 20 or header > packet.payload_size:
                 return INVALID
             packet.sequence = be32(data, at + 4)
@@ -160,7 +160,7 @@ class Decoder:
         elif protocol in (UDP, ICMP, ICMP6):
             if left < 4 or packet.payload_size < (8 if protocol == UDP else 4):
                 return INVALID
-            packet.fingerprint ^= (be32(data, at + 4) & 0x7FFF_FFFF) << 32 if left >= 8 else 0
+            packet.fingerprint ^= (be32(data, at + 4) & 0x7FFF_FFFF) << 32 if left >= 8 else i64(0)
             _step(packet, 8)
             if protocol == UDP:
                 return tunnels.over_udp(packet)

@@ -44,13 +44,13 @@ def first_layer(packet: Packet) -> i64:
 
 def skip(packet: Packet, size: i64, then: i64) -> i64:
     packet.start += size
-    return then if packet.start <= packet.end else INVALID
+    return then if packet.start <= packet.end else i64(INVALID)
 
 
 def by_type(packet: Packet, at: i64) -> i64:
     """The layer that the EtherType field at this offset names. Small values are lengths, and mean LLC."""
     packet.ether_type = be16(packet.data, at)
-    return packet.ether_type if packet.ether_type >= 0x0600 else layers.LLC
+    return packet.ether_type if packet.ether_type >= 0x0600 else i64(layers.LLC)
 
 
 def ethernet(packet: Packet) -> i64:
@@ -83,7 +83,7 @@ def shim(packet: Packet, layer: i64) -> i64:
     data, at = packet.data, packet.start
     left = packet.end - at
     if layer in (layers.VLAN, layers.SERVICE_VLAN, layers.OLD_SERVICE_VLAN):
-        return skip(packet, 4, by_type(packet, at + 2)) if left >= 4 else INVALID
+        return skip(packet, 4, by_type(packet, at + 2)) if left >= 4 else i64(INVALID)
     if layer == layers.LLC:
         is_snap = left >= 8 and be48(data, at) in (0xAAAA_0300_0000, 0xAAAA_0300_00F8)
         return skip(packet, 8, by_type(packet, at + 6)) if is_snap else LINK_ONLY

@@ -1,7 +1,8 @@
 """Reads and hashes over `bytes` with offsets.
 
 Every read is widened to `i64`, because narrower native integers wrap. Every product is masked, so that the compiled
-and the interpreted code agree.
+and the interpreted code agree. In per-packet code, give both arms of a conditional expression the type `i64`, and
+never name a loop's variable `_`: mypyc would allocate an object for either.
 """
 
 from typing import Final

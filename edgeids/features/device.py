@@ -3,7 +3,7 @@
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids import catalogue
 from edgeids.decode.addresses import NO_MAC
@@ -17,6 +17,7 @@ def zeros() -> vec[float]:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Lead:
     """The likeliest target of one kind of activity, by a majority vote (Boyer and Moore) that fades with time."""
 
@@ -42,16 +43,20 @@ class Lead:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Timing:
     """The packets of one direction in the second in hand."""
 
     def __init__(self) -> None:
         self.first: i64 = 0
         self.last: i64 = 0
+        self.packets = 0.0
+        self.size = 0.0
         self.squares = 0.0  # of their sizes
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Device:
     def __init__(self, key: i64, high: i64, low: i64) -> None:
         self.key = key
@@ -64,7 +69,7 @@ class Device:
         self.established = False  # it has been in a flow that came alive
         self.active = False  # it has a row in the making
         self.last_domain: i64 = 0
-        self.counts = zeros()
+        self.counts = zeros()  # packets and bytes come from the timings, when the second ends
         self.sent = Timing()
         self.received = Timing()
         self.leads: list[Lead | None] = [None] * catalogue.LEAD_COUNT
@@ -82,9 +87,9 @@ class Device:
     def packet(self, direction: i64, size: float, now: i64) -> None:
         """Count a packet: direction 0 for sent, 1 for received."""
         timing = self.received if direction else self.sent
-        if self.counts[catalogue.PACKETS + direction] == 0.0:
-            timing.first, timing.squares = now, 0.0
+        if timing.packets == 0.0:
+            timing.first = now
         timing.last = now
+        timing.packets += 1.0
+        timing.size += size
         timing.squares += size * size
-        self.counts[catalogue.PACKETS + direction] += 1.0
-        self.counts[catalogue.BYTES + direction] += size

@@ -8,7 +8,7 @@ out one that has held a conversation. No address range is special: renumbering a
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids.decode.addresses import NO_MAC, STATION, ip_text, is_ipv4, mac_text
 from edgeids.decode.octets import mix
@@ -29,6 +29,7 @@ MOVES_A_SECOND: Final = 2
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Station:
     def __init__(self, first: Device) -> None:
         self.high = first.high
@@ -85,8 +86,8 @@ class Devices:
             self.next_admission = max(self.next_admission, now - BURST * ADMIT_EVERY) + ADMIT_EVERY
             return True
         seat = (key >> 20) & (WAITING_ROOM - 1)
-        sightings = (self.waiting[seat] & 3) + 1 if self.waiting[seat] >> 2 == key >> 2 else 1
-        self.waiting[seat] = 0 if sightings >= SIGHTINGS else (key & ~3) | sightings
+        sightings = (self.waiting[seat] & 3) + 1 if self.waiting[seat] >> 2 == key >> 2 else i64(1)
+        self.waiting[seat] = i64(0) if sightings >= SIGHTINGS else (key & ~3) | sightings
         return sightings >= SIGHTINGS
 
     def wake(self, device: Device) -> None:

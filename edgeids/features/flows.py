@@ -2,7 +2,7 @@
 
 from typing import Final, NamedTuple, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids.decode.addresses import ip_text
 from edgeids.decode.octets import mix
@@ -38,6 +38,7 @@ class FlowTotals(NamedTuple):
 
 
 @final
+@mypyc_attr(acyclic=True)
 class End:
     """One end of a flow, and what it has sent."""
 
@@ -52,16 +53,18 @@ class End:
         self.fingerprint: i64 = 0
         self.last_time: i64 = 0
         self.spoke = False  # it has sent a payload
+        self.finished = False  # it has sent FIN or RST
 
     def reset(self, device: Device, high: i64, low: i64, port: i64) -> None:
         self.device = device
         self.high, self.low, self.port = high, low, port
         self.packets = self.bytes = self.fingerprint = 0
         self.first_sequence = UNKNOWN
-        self.spoke = False
+        self.spoke = self.finished = False
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Flow:
     def __init__(self, nobody: Device) -> None:
         self.client = End(nobody)
@@ -76,9 +79,17 @@ class Flow:
         self.counted_login = False
         self.second: i64 = 0
         self.packets_this_second = 0.0  # from the client
-        self.streaming = False  # `connection` has been reset for this flow
-        self.connection: Connection | None = None
-        self.parser: Parser | None = None  # for UDP
+        self.connection: Connection | None = None  # for TCP, from its first payload until both ends have closed
+        self.recognised = False  # for UDP: a parser has been looked for
+        self.parser: Parser | None = None
+
+    def drop_connection(self) -> None:
+        """Should more data come after all, a new connection goes on from where this one stopped."""
+        connection = self.connection
+        if connection is not None:
+            connection.release()
+            self.client.first_sequence, self.server.first_sequence = connection.client.next, connection.server.next
+            self.connection = None
 
     def is_from_client(self, packet: Packet) -> bool:
         client = self.client
@@ -127,14 +138,13 @@ class Flows:
             flow.slot = slot
         elif self.ended is not None:
             self.ended.append(flow.totals())
-        if flow.streaming and flow.connection is not None:
-            flow.connection.reset(0, UNKNOWN, UNKNOWN)  # gives back what it holds
+        flow.drop_connection()
         sender = flow.client if from_client else flow.server
         receiver = flow.server if from_client else flow.client
         sender.reset(self.nobody, packet.src_high, packet.src_low, packet.src_port)
         receiver.reset(self.nobody, packet.dst_high, packet.dst_low, packet.dst_port)
         flow.protocol, flow.began, flow.lifetime = packet.protocol, began, WAITING
-        flow.alive = flow.refused = flow.closed = flow.counted_login = flow.streaming = False
+        flow.alive = flow.refused = flow.closed = flow.counted_login = flow.recognised = False
         flow.second = 0
         flow.parser = None
         self.started += 1
@@ -142,4 +152,4 @@ class Flows:
 
     def totals(self) -> list[FlowTotals]:
         """Every flow still in the table, after any that were collected."""
-        return [*(self.ended or []), *(flow.totals() for flow in self.entries if flow is not None)]
+        return [*(self.ended or []), *[flow.totals() for flow in self.entries if flow is not None]]

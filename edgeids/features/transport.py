@@ -157,8 +157,12 @@ class Transport:
         if packet.payload_size and not flags & (SYN | RST):
             sender.spoke = True
             self._stream(flow, from_client)
-        if flags & (FIN | RST) and not flow.closed:
-            self._close(flow)
+        if flags & (FIN | RST):
+            sender.finished = True
+            if not flow.closed:
+                self._close(flow)
+            if receiver.finished:
+                flow.drop_connection()
 
     def _signals(self, packet: Packet, flow: Flow, sender: End, receiver: End) -> None:
         flags = packet.flags
@@ -193,18 +197,13 @@ class Transport:
     def _stream(self, flow: Flow, from_client: bool) -> None:
         connection = flow.connection
         if connection is None:
-            connection = flow.connection = Connection(self.budget)
-        if not flow.streaming:
-            flow.streaming = True
             if flow.client.port == modbus.PORT and flow.server.port not in TCP_PORTS:  # an RTU that calls its master
                 self.out.count(catalogue.HELD, -1.0)
-                flow.client, flow.server, flow.began, from_client = (
-                    flow.server,
-                    flow.client,
-                    flows.JOINED,
-                    not from_client,
-                )
-            connection.reset(flow.server.port, flow.client.first_sequence, flow.server.first_sequence)
+                flow.client, flow.server = flow.server, flow.client
+                flow.began, from_client = flows.JOINED, not from_client
+            client, server = flow.client, flow.server
+            connection = Connection(self.budget, server.port, client.first_sequence, server.first_sequence)
+            flow.connection = connection
         if connection.done:
             return
         is_unknown = connection.parser is None
@@ -219,7 +218,7 @@ class Transport:
             self.out.count(catalogue.HELD, -1.0)
             if not flow.client.spoke:
                 self.out.count(catalogue.EMPTY)
-        if flow.streaming and flow.connection is not None:
+        if flow.connection is not None:
             flow.connection.close(self.out)
 
     def _datagram(self, packet: Packet, flow: Flow, sender: End, receiver: End, now: i64) -> None:
@@ -242,8 +241,8 @@ class Transport:
     def _parse_datagram(self, packet: Packet, flow: Flow, from_client: bool) -> None:
         if packet.start == packet.end:
             return
-        if flow.parser is None and not flow.streaming:
-            flow.streaming = True
+        if not flow.recognised:
+            flow.recognised = True
             protocol = UDP_PORTS.get(flow.server.port)
             if protocol is not None:
                 flow.parser = protocol.recognise(packet.data, packet.start, packet.end, from_client, True)

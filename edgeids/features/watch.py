@@ -6,7 +6,7 @@ While it is not `enabled`, it states only stops and restarts.
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids import catalogue
 from edgeids.decode.addresses import NO_MAC, STATION, ip_text, mac_text
@@ -29,6 +29,7 @@ DYNAMIC_PORTS: Final = 32768
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Meter:
     """Counts one master's commands of one kind to one controller."""
 
@@ -38,6 +39,7 @@ class Meter:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Presence:
     def __init__(self, device: Device) -> None:
         self.device = device
@@ -141,7 +143,7 @@ class Watch:
         is_known = ports.kind(server.port) != 0
         if not is_known and flow.began != flows.OPENED:
             return
-        port = server.port if is_known or server.port < DYNAMIC_PORTS else 0
+        port = server.port if is_known or server.port < DYNAMIC_PORTS else i64(0)
         if self.is_fresh(client, server, flow.protocol << 16 | port):
             self.devices.facts.append(Contact(time / SECOND, self.talk(flow.protocol, client, server), port))
 
@@ -179,7 +181,7 @@ class Watch:
             facts.append(Pulse(time, new > group_packets - self.group_packets, new))
         self.packets, self.group_packets = packets, group_packets
         for device in self.devices.active:
-            if device.slot >= 0 and device.counts[catalogue.PACKETS] > 0.0:
+            if device.slot >= 0 and device.sent.packets > 0.0:
                 self._sight(device, second, time)
         if clock.now >= self.period_ends or is_last:
             self.period_ends = clock.now - clock.now % SECOND + RATE_PERIOD_S * SECOND

@@ -1,14 +1,15 @@
 """Turns each second's counts into a row of levels, and a device's last rows into a window for the model.
 
-A window is offered only when it could change the verdict: when some count is well above all that the device showed
-in the windows offered lately, or when REVISIT has passed. A window is as long as that, so every row is seen.
+A window is offered only when it could change the verdict, judged by an *envelope*: the highest level of each count
+in the windows offered lately. A count well above it is offered at once. After that, or after a count a little above
+it, the device is offered again in REVISIT, which is a window's length. A steady device is offered every ROUTINE.
 """
 
 import math
 from typing import Final, NamedTuple, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, u8
+from mypy_extensions import i64, mypyc_attr, u8
 
 from edgeids import catalogue
 from edgeids.catalogue import ROWS, level
@@ -19,7 +20,10 @@ from edgeids.features.devices import Devices
 
 STALE: Final = 600 * SECOND  # after such a silence, a window starts empty
 REVISIT: Final = ROWS * SECOND
+ROUTINE: Final = 60 * SECOND  # and at least ROWS rows, or STALE
 RISE: Final = 8  # levels: about 50% more
+CREEP: Final = 2  # about 10% more
+FAINT: Final = 0.02  # a value below this has level 0
 MAJORITY: Final = 0.3  # the margin, as a share of the votes, that makes a lead's target *the* target
 
 WIDTH: Final = i64(len(catalogue.FEATURES))
@@ -27,7 +31,7 @@ TRENDING: Final = vec[i64]([index for index, counter in enumerate(catalogue.COUN
 TREND_COUNT: Final = i64(len(TRENDING))
 FIRST_SHAPE: Final = COUNTER_COUNT + 2 * TREND_COUNT
 PER_STEP: Final = vec[float]([1.0 / feature.step for feature in catalogue.FEATURES])
-EMPTY: Final = bytes(ROWS * len(catalogue.FEATURES))
+EMPTY: Final = bytes(len(catalogue.FEATURES))
 
 
 class Target(NamedTuple):
@@ -38,6 +42,7 @@ class Target(NamedTuple):
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Window:
     """What the model judges, and what an alert needs to explain it."""
 
@@ -70,13 +75,19 @@ class Window:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class History:
     def __init__(self) -> None:
-        self.levels = EMPTY
+        self.rows = [EMPTY] * ROWS  # a ring
+        self.count: i64 = 0
         self.last_row: i64 = 0
         self.trends = vec[float]([0.0] * (2 * TREND_COUNT))
-        self.envelope = vec[u8](bytes(FIRST_SHAPE))
-        self.envelope_since: i64 = -REVISIT
+        self.envelope = vec[u8](EMPTY)
+        self.next_envelope = vec[u8](EMPTY)  # the highest levels since the last routine window
+        self.offered: i64 = 0
+        self.unsettled = False  # a revisit is owed
+        self.routine: i64 = 0  # when the last routine window was, and in which row
+        self.routine_row: i64 = 0
         # Exact sums for explanations, in two batches of up to ROWS rows.
         self.older = zeros()
         self.newer = zeros()
@@ -85,13 +96,25 @@ class History:
         self.newer_rows: i64 = 0
 
 
+def _begin_batch(device: Device, history: History, is_fresh: bool) -> None:
+    sent, received = device.sent, device.received
+    first = sent.first if sent.packets and (not received.packets or sent.first < received.first) else received.first
+    if is_fresh:
+        history.rows, history.newer, history.newer_since = [EMPTY] * ROWS, zeros(), first
+    history.older, history.newer = history.newer, zeros()
+    history.older_since, history.newer_since, history.newer_rows = history.newer_since, first, 0
+
+
 @final
 class Windows:
     def __init__(self, devices: Devices) -> None:
         self.devices = devices
         self.ready: list[Window] = []
-        self.row = vec[u8](bytes(WIDTH))
         self.rows: i64 = 0
+        # The row in hand. Most of it is zeros, so only the columns that are not are ever visited.
+        self.row = vec[u8](EMPTY)
+        self.columns = vec[i64]([0] * WIDTH)
+        self.filled: i64 = 0
 
     def close(self, second: i64) -> None:
         """End the second that began at this moment, for every device that had traffic in it."""
@@ -108,73 +131,90 @@ class Windows:
     def _close(self, device: Device, history: History, second: i64) -> None:
         gap = second - history.last_row
         history.last_row = second
-        self._fill(device, history, float(min(gap, 100 * STALE)) / 1e6)
-        history.levels = (EMPTY if gap > STALE else history.levels)[WIDTH:] + bytes(self.row)
-        self._add_up(device, history, gap)
-        if self._is_news(history, second):
-            self.ready.append(self._window(device, history))
-        for counter in range(COUNTER_COUNT):
-            device.counts[counter] = 0.0
-
-    def _put(self, column: i64, value: float) -> None:
-        self.row[column] = u8(level(value * PER_STEP[column])) if value > 0.02 else 0
-
-    def _fill(self, device: Device, history: History, gap: float) -> None:
-        counts, trends = device.counts, history.trends
-        for counter in range(COUNTER_COUNT):
-            self._put(counter, counts[counter])
-        minute, ten_minutes = math.exp(-gap / 60.0), math.exp(-gap / 600.0)
-        for index in range(2 * TREND_COUNT):
-            is_short = index < TREND_COUNT
-            added = counts[TRENDING[index if is_short else index - TREND_COUNT]]
-            trend = trends[index] * (minute if is_short else ten_minutes) + added
-            trends[index] = trend = trend if trend > 0.02 else 0.0  # a count can be taken back, but not below nothing
-            self._put(COUNTER_COUNT + index, trend)
-        self._put(FIRST_SHAPE, min(gap, STALE / 1e6))
-        self._shape(FIRST_SHAPE + 1, device.sent, counts[catalogue.PACKETS], counts[catalogue.BYTES])
-        self._shape(FIRST_SHAPE + 4, device.received, counts[catalogue.PACKETS + 1], counts[catalogue.BYTES + 1])
+        if gap > STALE or history.newer_rows >= ROWS:
+            _begin_batch(device, history, gap > STALE)
+        history.newer_rows += 1
+        seconds = float(min(gap, 100 * STALE)) / 1e6
+        self._trends(device.counts, history.trends, seconds)
+        self._counts(device, history.newer)
+        is_news = self._is_news(history, second, gap > STALE)
+        self._put(FIRST_SHAPE, min(seconds, STALE / 1e6))
+        self._shape(FIRST_SHAPE + 1, device.sent)
+        self._shape(FIRST_SHAPE + 4, device.received)
+        history.rows[history.count % ROWS] = bytes(self.row)
+        history.count += 1
+        for index in range(self.filled):
+            self.row[self.columns[index]] = 0
+        self.filled = 0
+        fading = math.exp(-min(seconds, 5.0) / 10.0)
         for lead in device.leads:
             if lead is not None:
-                fading = math.exp(-min(gap, 5.0) / 10.0)
                 lead.votes *= fading
                 lead.margin *= fading
+        if is_news:
+            self.ready.append(self._window(device, history))
 
-    def _shape(self, column: i64, timing: Timing, packets: float, size: float) -> None:
-        mean = size / packets if packets else 0.0
-        self._put(column, mean)
-        self._put(column + 1, math.sqrt(max(timing.squares / packets - mean * mean, 0.0)) if packets else 0.0)
-        self._put(column + 2, float(timing.last - timing.first) / 1e3 / (packets - 1.0) if packets > 1.0 else 1e3)
+    def _put(self, column: i64, value: float) -> None:
+        if value > FAINT:
+            self.row[column] = u8(level(value * PER_STEP[column]))
+            self.columns[self.filled] = column
+            self.filled += 1
 
-    def _add_up(self, device: Device, history: History, gap: i64) -> None:
-        sent, received = device.counts[catalogue.PACKETS] > 0.0, device.counts[catalogue.PACKETS + 1] > 0.0
-        first = device.sent.first if sent else device.received.first
-        if sent and received:
-            first = min(first, device.received.first)
-        if gap > STALE or history.newer_rows >= ROWS:
-            history.older, history.newer = history.newer, history.older
-            history.older_since, history.newer_since, history.newer_rows = history.newer_since, first, 0
-            for counter in range(COUNTER_COUNT):
-                history.newer[counter] = 0.0
-        if gap > STALE:
-            history.older, history.older_since = zeros(), first
-        history.newer_rows += 1
-        newer, counts = history.newer, device.counts
+    def _trends(self, counts: vec[float], trends: vec[float], gap: float) -> None:
+        minute, ten_minutes = math.exp(-gap / 60.0), math.exp(-gap / 600.0)
+        for index in range(TREND_COUNT):
+            added, slow = counts[TRENDING[index]], trends[TREND_COUNT + index]
+            if added != 0.0 or slow != 0.0:  # the one-minute trend is never the higher
+                self._trend(trends, index, trends[index] * minute + added)
+                self._trend(trends, TREND_COUNT + index, slow * ten_minutes + added)
+
+    def _trend(self, trends: vec[float], index: i64, value: float) -> None:
+        trends[index] = value if value > FAINT else 0.0  # a count can be taken back, but not below nothing
+        self._put(COUNTER_COUNT + index, value)
+
+    def _counts(self, device: Device, sums: vec[float]) -> None:
+        counts = device.counts
+        counts[catalogue.PACKETS], counts[catalogue.PACKETS + 1] = device.sent.packets, device.received.packets
+        counts[catalogue.BYTES], counts[catalogue.BYTES + 1] = device.sent.size, device.received.size
         for counter in range(COUNTER_COUNT):
-            newer[counter] += counts[counter]
+            value = counts[counter]
+            if value != 0.0:
+                self._put(counter, value)
+                sums[counter] += value
+                counts[counter] = 0.0
 
-    def _is_news(self, history: History, second: i64) -> bool:
-        row, envelope = self.row, history.envelope
-        is_due = second - history.envelope_since >= REVISIT
-        if is_due:
-            history.envelope_since = second
-        else:
-            column: i64 = 0
-            while column < FIRST_SHAPE and i64(row[column]) <= i64(envelope[column]) + RISE:
-                column += 1
-            if column == FIRST_SHAPE:
-                return False
-        for column in range(FIRST_SHAPE):
-            if is_due or row[column] > envelope[column]:
+    def _shape(self, column: i64, timing: Timing) -> None:
+        packets = timing.packets
+        if packets:
+            mean = timing.size / packets
+            self._put(column, mean)
+            self._put(column + 1, math.sqrt(max(timing.squares / packets - mean * mean, 0.0)))
+        self._put(column + 2, float(timing.last - timing.first) / 1e3 / (packets - 1.0) if packets > 1.0 else 1e3)
+        timing.packets = timing.size = timing.squares = 0.0
+
+    def _is_news(self, history: History, second: i64, is_fresh: bool) -> bool:
+        row, columns = self.row, self.columns
+        since = second - history.routine
+        is_routine = is_fresh or since >= STALE or (since >= ROUTINE and history.count - history.routine_row >= ROWS)
+        if is_routine:
+            history.envelope = vec[u8](EMPTY) if is_fresh else history.next_envelope
+            history.next_envelope = vec[u8](EMPTY)
+            history.routine, history.routine_row = second, history.count
+        envelope, next_envelope = history.envelope, history.next_envelope
+        rise: i64 = 0
+        for index in range(self.filled):
+            column = columns[index]
+            rise = max(rise, i64(row[column]) - i64(envelope[column]))
+            if row[column] > next_envelope[column]:
+                next_envelope[column] = row[column]
+        is_owed = history.unsettled or rise > CREEP
+        if not (is_routine or rise > RISE or (is_owed and second - history.offered >= REVISIT)):
+            history.unsettled = is_owed
+            return False
+        history.offered, history.unsettled = second, rise > RISE
+        for index in range(self.filled):
+            column = columns[index]
+            if row[column] > envelope[column]:
                 envelope[column] = row[column]
         return True
 
@@ -182,7 +222,8 @@ class Windows:
         totals = zeros()
         for counter in range(COUNTER_COUNT):
             totals[counter] = history.older[counter] + history.newer[counter]
-        window = Window(device, history.levels, totals)
+        oldest = history.count % ROWS
+        window = Window(device, b"".join(history.rows[oldest:] + history.rows[:oldest]), totals)
         last = max(device.sent.last, device.received.last)
         window.time = self.devices.clock.seconds(last)
         window.span = float(last - history.older_since) / 1e6

@@ -4,9 +4,9 @@ A `Protocol` recognises a connection and makes a `Parser` for it. The parser is 
 order, and tells an `Observer` what they say. It works on offsets, and reads nothing at or past `end`.
 """
 
-from typing import Final
+from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids import catalogue
 from edgeids.decode.packet import Packet
@@ -17,6 +17,24 @@ LOST: Final = -1  # this direction is out of step; `Parser.resumes` will be aske
 DONE: Final = -2  # nothing more can be learned from this connection
 
 MAX_MESSAGE: Final = 64 << 10  # the most that a parser may wait for
+RECENT: Final = 2048
+
+
+@final
+class Recent:
+    """Keeps at least the last RECENT things put into it, and at most twice as many."""
+
+    def __init__(self) -> None:
+        self.newer: dict[int, object] = {}
+        self.older: dict[int, object] = {}
+
+    def get(self, key: int) -> object:
+        return self.newer.get(key) or self.older.get(key)
+
+    def put(self, key: int, thing: object) -> None:
+        if len(self.newer) >= RECENT:
+            self.newer, self.older = {}, self.newer
+        self.newer[key] = thing
 
 
 class Observer:
@@ -28,6 +46,7 @@ class Observer:
         self.transcribing = False  # whether `message` is wanted
         self.watching = False  # whether `topic` is wanted, and every operation
         self.topic_filters: list[bytes] = []  # MQTT messages on these topics are stated whole
+        self.questions = Recent()  # that a parser of datagrams awaits answers to
 
     def count(self, counter: i64, amount: float = 1.0) -> None:
         raise NotImplementedError
@@ -82,6 +101,7 @@ class Observer:
         self.count(catalogue.LOGIN_SUCCESSES if accepted else catalogue.LOGIN_FAILURES)
 
 
+@mypyc_attr(acyclic=True)
 class Parser:
     """The state of one connection."""
 
@@ -98,6 +118,10 @@ class Parser:
 
     def close(self, out: Observer) -> None:
         """The connection has ended."""
+
+    def held(self) -> i64:
+        """About how many bytes it keeps that the traffic could make more of. They count against one shared budget."""
+        return 0
 
 
 class Protocol:

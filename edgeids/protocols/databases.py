@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids.decode.octets import be32, byte, le16, le32
 from edgeids.protocols.base import DONE, Observer, Parser, Protocol
@@ -22,6 +22,7 @@ POSTGRES_DENIED: Final = b"\0C28"  # the class of SQLSTATE codes for invalid aut
 
 
 @final
+@mypyc_attr(acyclic=True)
 class MysqlParser(Parser):
     def parse(self, out: Observer, data: bytes, start: i64, end: i64, from_client: bool) -> i64:
         if from_client:
@@ -39,6 +40,7 @@ class MysqlParser(Parser):
 
 
 @final
+@mypyc_attr(acyclic=True)
 class PostgresParser(Parser):
     def __init__(self) -> None:
         self.messages: i64 = 0

@@ -5,7 +5,7 @@ A request is judged by its function and its first object.
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids.decode.octets import be16, byte, le16, mix
 from edgeids.protocols import operations as op
@@ -85,6 +85,7 @@ def _first_point(data: bytes, at: i64, end: i64) -> i64:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Dnp3Parser(Parser):
     def __init__(self, datagrams: bool) -> None:
         self.datagrams = datagrams

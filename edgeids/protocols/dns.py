@@ -3,7 +3,7 @@
 from ipaddress import ip_address
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids import catalogue
 from edgeids.decode.addresses import mac_text
@@ -26,7 +26,7 @@ AAAA: Final = 28
 PRIVATE: Final = 0xFF00
 
 LONG_PREFIX: Final = 40  # bytes before the last two labels
-MAX_OPEN: Final = 16  # queries remembered for one flow
+MAX_ADDRESSES: Final = 32  # an answer with more is not compared
 ANSWER_WITHIN: Final = 5 * SECOND
 
 
@@ -49,7 +49,7 @@ def _name(data: bytes, at: i64, end: i64) -> str:
 
 
 def _addresses(data: bytes, at: i64, end: i64, records: i64) -> list[bytes] | None:
-    """None if the answers are cut short."""
+    """None if the answers are cut short, or too many."""
     found = []
     for _ in range(records):
         at = _after_name(data, at, end) + 10
@@ -59,10 +59,11 @@ def _addresses(data: bytes, at: i64, end: i64, records: i64) -> list[bytes] | No
         if (kind == A and size == 4) or (kind == AAAA and size == 16):
             found.append(data[at : at + size])
         at += size
-    return found
+    return found if len(found) <= MAX_ADDRESSES else None
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Query:
     def __init__(self, time: i64, asked_mac: i64) -> None:
         self.time = time
@@ -73,27 +74,24 @@ class Query:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class DnsParser(Parser):
-    def __init__(self) -> None:
-        self.queries: dict[int, Query] = {}
-
     def parse(self, out: Observer, data: bytes, start: i64, end: i64, from_client: bool) -> i64:
         after_name = _after_name(data, start + HEADER, end)
         if after_name + 4 > end or be16(data, start + 4) != 1:
             return end
         flags, kind = be16(data, start + 2), be16(data, after_name)
-        key = mix(digest(out.secret, data, start + HEADER, after_name + 2), be16(data, start))
-        query = self.queries.get(key)
-        if query is not None and not 0 <= out.packet.time - query.time < ANSWER_WITHIN:
-            query = None
+        packet = out.packet
+        key = mix(digest(out.secret, data, start + HEADER, after_name + 2), packet.src_low ^ packet.dst_low)
+        key = mix(key, (packet.src_port ^ packet.dst_port) << 16 | be16(data, start)) >> 3  # a small integer
+        asked = out.questions.get(key)
+        query = asked if isinstance(asked, Query) and 0 <= packet.time - asked.time < ANSWER_WITHIN else None
         if not flags & RESPONSE:
             if query is not None:
                 query.owed += 1
-                query.time = out.packet.time
+                query.time = packet.time
             else:
-                if len(self.queries) >= MAX_OPEN:
-                    self.queries.clear()
-                self.queries[key] = Query(out.packet.time, out.packet.dst_mac)
+                out.questions.put(key, Query(packet.time, packet.dst_mac))
             if from_client:
                 self._question(out, kind, data, start + HEADER, after_name)
             return end

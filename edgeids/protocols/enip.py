@@ -5,7 +5,7 @@ Cyclic I/O on UDP port 2222 has no commands to read.
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids.decode.octets import byte, digest, le16, le32
 from edgeids.protocols import operations as op
@@ -147,6 +147,7 @@ def _request(out: Observer, data: bytes, at: i64, end: i64, depth: i64) -> None:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class EnipParser(Parser):
     def resumes(self, data: bytes, start: i64, end: i64, from_client: bool) -> bool:
         return end - start >= HEADER and _is_header(data, start)

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids import catalogue
 from edgeids.decode.octets import begins, byte, digest, find
@@ -52,6 +52,7 @@ def _number(data: bytes, at: i64, end: i64, base: i64) -> i64:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Side:
     def __init__(self) -> None:
         self.state: i64 = START_LINE
@@ -60,6 +61,7 @@ class Side:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class HttpParser(Parser):
     def __init__(self) -> None:
         self.client = Side()
@@ -72,6 +74,9 @@ class HttpParser(Parser):
         self.is_text = False
         self.body = b""
         self.found: i64 = 0  # a bit for each syntax counter, so that a request counts once
+
+    def held(self) -> i64:
+        return len(self.body)
 
     def resumes(self, data: bytes, start: i64, end: i64, from_client: bool) -> bool:
         (self.client if from_client else self.server).state = START_LINE
@@ -88,7 +93,7 @@ class HttpParser(Parser):
         if stop > start and byte(data, stop - 1) == 13:
             stop -= 1
         if side.state == START_LINE:
-            return after if stop == start or self._start_line(out, side, data, start, stop) else LOST
+            return after if stop == start or self._start_line(out, side, data, start, stop) else i64(LOST)
         if side.state == CHUNK_SIZE:
             if stop > start:  # else it is the line end that follows each chunk
                 side.length = _number(data, start, stop, 16)

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids.decode.octets import byte, le16
 from edgeids.protocols import operations as op
@@ -48,6 +48,7 @@ def _operation(kind: i64, cause: i64, from_client: bool) -> i64:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Iec104Parser(Parser):
     def resumes(self, data: bytes, start: i64, end: i64, from_client: bool) -> bool:
         return end - start >= HEADER and _is_header(data, start)

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids.decode.octets import be32, byte, digest
 from edgeids.protocols.base import Observer, Parser, Protocol
@@ -16,6 +16,7 @@ REFUSALS: Final = (6, 18, 24)  # no such client, locked out, wrong password
 
 
 @final
+@mypyc_attr(acyclic=True)
 class KerberosParser(Parser):
     def __init__(self, prefix: i64) -> None:
         self.prefix = prefix

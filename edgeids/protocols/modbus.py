@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids import catalogue
 from edgeids.decode.octets import be16, byte, mix
@@ -79,12 +79,12 @@ def _operation(function: i64, detail: i64) -> i64:
 
 
 def _command(out: Observer, unit: i64, function: i64, data: bytes, at: i64, end: i64) -> None:
-    detail = be16(data, at) if end - at >= 2 else -1
+    detail = be16(data, at) if end - at >= 2 else i64(-1)
     operation = _operation(function, detail)
     at += 4 if function == READ_WRITE else 0
     has_place = _is_write(function) and end - at >= 4
-    first = be16(data, at) if has_place else 0
-    count = be16(data, at + 2) if has_place and function in (WRITE_COILS, WRITE_REGISTERS, READ_WRITE) else 1
+    first = be16(data, at) if has_place else i64(0)
+    count = be16(data, at + 2) if has_place and function in (WRITE_COILS, WRITE_REGISTERS, READ_WRITE) else i64(1)
     if out.is_news("modbus", operation, True, ((unit << 16 | first) << 16 | count) << 8 | function):
         area = f"unit {unit} {'coils' if function in (WRITE_COIL, WRITE_COILS) else 'registers'}"
         words = f"function {function}" + (f", subfunction {detail}" if function == DIAGNOSTICS and detail >= 0 else "")
@@ -94,11 +94,15 @@ def _command(out: Observer, unit: i64, function: i64, data: bytes, at: i64, end:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class ModbusParser(Parser):
     def __init__(self) -> None:
         self.unbroken = True  # every byte from the client has been seen
         self.last_request: i64 = -1
         self.first_asks: dict[int, bool] = {}  # by transaction, for requests made for the first time: a new unit?
+
+    def held(self) -> i64:
+        return 64 * len(self.first_asks)
 
     def resumes(self, data: bytes, start: i64, end: i64, from_client: bool) -> bool:
         self.unbroken = self.unbroken and not from_client
@@ -135,7 +139,7 @@ class ModbusParser(Parser):
         fault = _fault(code, data, at, end)
         if fault and self.unbroken:
             out.malformed(catalogue.MODBUS_MALFORMED, "Modbus", fault)
-        place = code << 16 | (be16(data, at) if end - at >= 2 else 0)  # an address, or a sub-function
+        place = code << 16 | (be16(data, at) if end - at >= 2 else i64(0))  # an address, or a sub-function
         request = unit << 24 | place
         if request == self.last_request:
             return

@@ -5,7 +5,7 @@ S7comm-Plus is signed or encrypted, so all that is told of it is who speaks it t
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids.decode.octets import be16, be32, begins, byte, digest
 from edgeids.protocols import operations as op
@@ -75,10 +75,14 @@ def _place(data: bytes, item: i64) -> Place | None:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class S7Parser(Parser):
     def __init__(self) -> None:
         self.parts = [b"", b""]  # of an unfinished PDU, from the server and from the client
         self.is_s7 = False
+
+    def held(self) -> i64:
+        return len(self.parts[0]) + len(self.parts[1])
 
     def resumes(self, data: bytes, start: i64, end: i64, from_client: bool) -> bool:
         self.parts[from_client] = b""

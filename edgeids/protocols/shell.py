@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids import catalogue
 from edgeids.protocols.base import DONE, Observer, Parser, Protocol
@@ -18,6 +18,7 @@ HEAD: Final = 256
 
 
 @final
+@mypyc_attr(acyclic=True)
 class ShellParser(Parser):
     def __init__(self, counter: i64) -> None:
         self.counter = counter

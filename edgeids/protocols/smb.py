@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids import catalogue
 from edgeids.decode.octets import be32, byte, le16, le32
@@ -24,6 +24,7 @@ def _is_smb(data: bytes, start: i64, end: i64) -> bool:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class SmbParser(Parser):
     def resumes(self, data: bytes, start: i64, end: i64, from_client: bool) -> bool:
         return _is_smb(data, start, end)

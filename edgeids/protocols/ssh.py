@@ -7,7 +7,7 @@ only when the session ends without a success, since a client with several keys f
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids import catalogue
 from edgeids.decode.octets import be32, begins, byte, find
@@ -20,6 +20,7 @@ PATIENCE: Final = 10  # failures that are counted without waiting for the end
 
 
 @final
+@mypyc_attr(acyclic=True)
 class SshParser(Parser):
     def __init__(self) -> None:
         self.greeted = False

@@ -4,9 +4,9 @@ Segments that arrive in order and hold whole messages are parsed in place. Only 
 that came early, is copied, and all connections share one budget for that. The first copy of a byte wins.
 """
 
-from typing import Final, final
+from typing import Final, NamedTuple, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids import catalogue
 from edgeids.protocols.base import DONE, LOST, MAX_MESSAGE, Observer, Parser, Protocol
@@ -15,6 +15,7 @@ from edgeids.protocols.registry import OVER_TCP, TCP_PORTS
 MAX_HELD: Final = 8 << 20  # bytes, over all connections
 SMALL: Final = 256  # what a connection may hold even past that
 MAX_EARLY: Final = 16  # segments waiting for a gap to be filled
+SEGMENT_OVERHEAD: Final = 200
 ENOUGH: Final = 24  # bytes that tell any of the protocols
 TRIES: Final = 4  # segments looked at before a connection on an unknown port is left alone
 UNKNOWN: Final = -1
@@ -27,42 +28,49 @@ class Budget:
         self.refused: i64 = 0
 
 
+class Segment(NamedTuple):
+    sequence: int
+    data: bytes  # as captured
+    size: int  # as sent
+
+
 @final
+@mypyc_attr(acyclic=True)
 class Direction:
-    def __init__(self, from_client: bool) -> None:
+    def __init__(self, from_client: bool, first: i64) -> None:
         self.from_client = from_client
-        self.next: i64 = UNKNOWN  # the sequence number expected
-        self.in_step = False
+        self.next = first  # the sequence number expected, or UNKNOWN
+        self.in_step = first != UNKNOWN
         self.skip: i64 = 0
         self.carry = b""
-        self.early: list[tuple[int, bytes, int]] = []  # sequence number, captured bytes, size as sent
+        self.early: tuple[Segment, ...] = ()  # in order
 
 
 def _ahead(sequence: i64, of: i64) -> i64:
     return ((sequence - of + 0x8000_0000) & 0xFFFF_FFFF) - 0x8000_0000
 
 
-@final
-class Connection:
-    """Reused from flow to flow: call `reset` first."""
+def _holding(side: Direction) -> i64:
+    size = i64(len(side.carry))
+    for segment in side.early:
+        size += len(segment.data) + SEGMENT_OVERHEAD
+    return size
 
-    def __init__(self, budget: Budget) -> None:
+
+@final
+@mypyc_attr(acyclic=True)
+class Connection:
+    """Call `release` before dropping one."""
+
+    def __init__(self, budget: Budget, server_port: i64, client_next: i64, server_next: i64) -> None:
         self.budget = budget
-        self.client = Direction(True)
-        self.server = Direction(False)
-        self.expected: Protocol | None = None
+        self.client = Direction(True, client_next)
+        self.server = Direction(False, server_next)
+        self.expected: Protocol | None = TCP_PORTS.get(server_port)
         self.protocol: Protocol | None = None
         self.parser: Parser | None = None
+        self.parser_holds: i64 = 0
         self.tries: i64 = 0
-        self.done = False
-
-    def reset(self, server_port: i64, client_next: i64, server_next: i64) -> None:
-        for side, sequence in ((self.client, client_next), (self.server, server_next)):
-            self._release(side)
-            side.next, side.in_step, side.skip = sequence, sequence != UNKNOWN, 0
-        self.expected = TCP_PORTS.get(server_port)
-        self.protocol = self.parser = None
-        self.tries = 0
         self.done = False
 
     def segment(self, out: Observer, from_client: bool) -> None:
@@ -77,10 +85,11 @@ class Connection:
         if _ahead(packet.sequence, side.next) <= 0:
             self._take(out, side, packet.sequence, packet.data, packet.start, packet.end, packet.payload_size)
         else:
-            side.early.append((packet.sequence, packet.data[packet.start : packet.end], packet.payload_size))
-            self.budget.held += packet.end - packet.start
+            self._postpone(side, Segment(packet.sequence, packet.data[packet.start : packet.end], packet.payload_size))
         if side.early:
             self._catch_up(out, side, len(side.early) > MAX_EARLY or self.budget.held > MAX_HELD)
+        if self.parser is not None and self.parser.held() != self.parser_holds:
+            self._charge(self.parser.held())
 
     def close(self, out: Observer) -> None:
         self._catch_up(out, self.client, True)
@@ -88,18 +97,30 @@ class Connection:
         if self.parser is not None:
             self.parser.close(out)
 
+    def release(self) -> None:
+        """Give back what it holds of the budget."""
+        self.budget.held -= self.parser_holds + _holding(self.client) + _holding(self.server)
+
+    def _charge(self, holds: i64) -> None:
+        if holds > max(SMALL, self.parser_holds) and self.budget.held + holds > MAX_HELD:
+            self.budget.refused += 1
+            self.parser, holds = None, 0
+            self.client.in_step = self.server.in_step = False
+        self.budget.held += holds - self.parser_holds
+        self.parser_holds = holds
+
+    def _postpone(self, side: Direction, segment: Segment) -> None:
+        at = 0
+        while at < len(side.early) and _ahead(side.early[at].sequence, segment.sequence) <= 0:
+            at += 1
+        side.early = (*side.early[:at], segment, *side.early[at:])
+        self.budget.held += len(segment.data) + SEGMENT_OVERHEAD
+
     def _catch_up(self, out: Observer, side: Direction, over_gaps: bool) -> None:
-        early = side.early
-        while early:
-            first: i64 = 0
-            for index in range(1, i64(len(early))):
-                if _ahead(early[index][0], early[first][0]) < 0:
-                    first = index
-            if _ahead(early[first][0], side.next) > 0 and not over_gaps:
-                return
-            sequence, data, size = early.pop(first)
-            self.budget.held -= len(data)
-            self._take(out, side, sequence, data, 0, len(data), size)
+        while side.early and (over_gaps or _ahead(side.early[0].sequence, side.next) <= 0):
+            first, side.early = side.early[0], side.early[1:]
+            self.budget.held -= len(first.data) + SEGMENT_OVERHEAD
+            self._take(out, side, first.sequence, first.data, 0, len(first.data), first.size)
 
     def _take(self, out: Observer, side: Direction, sequence: i64, data: bytes, at: i64, end: i64, size: i64) -> None:
         ahead = _ahead(sequence, side.next)
@@ -192,8 +213,3 @@ class Connection:
             carry, side.in_step = b"", False
         self.budget.held += len(carry) - len(side.carry)
         side.carry = carry
-
-    def _release(self, side: Direction) -> None:
-        self._keep(side, b"")
-        while side.early:
-            self.budget.held -= len(side.early.pop()[1])

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids import catalogue
 from edgeids.decode.octets import byte, digest, mix
@@ -20,6 +20,7 @@ SENT: Final = 2
 
 
 @final
+@mypyc_attr(acyclic=True)
 class TelnetParser(Parser):
     def __init__(self) -> None:
         self.state: i64 = BEFORE

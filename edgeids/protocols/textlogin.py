@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from edgeids.decode.octets import begins, digest, find
 from edgeids.protocols.base import DONE, Observer, Parser, Protocol
@@ -16,6 +16,7 @@ MAX_LINES: Final = 2000
 
 
 @final
+@mypyc_attr(acyclic=True)
 class TextLoginParser(Parser):
     def __init__(self) -> None:
         self.user: i64 = 0

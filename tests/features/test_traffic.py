@@ -72,7 +72,7 @@ def test_a_scan_after_a_step_in_time_is_found_and_dated_by_its_packets(tmp_path,
 
 
 def test_a_window_is_padded_and_stale_rows_expire():
-    packets = [frame("10.0.0.1", "10.0.0.2", UDP(sport=4000, dport=4001), time) for time in (0, 20, 40, 2000)]
+    packets = [frame("10.0.0.1", "10.0.0.2", UDP(sport=4000, dport=4001), time) for time in (0, 20, 610, 2000)]
     windows = [window.levels for window in Observed(packets).windows if window.ip == "10.0.0.1"]
     width = len(FEATURES)
     assert [sum(any(each[row * width :][:width]) for row in range(ROWS)) for each in windows] == [1, 2, 3, 1]

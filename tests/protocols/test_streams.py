@@ -33,7 +33,8 @@ def summary(packets):
 
 def ours(path, protocol, field):
     messages = [message for message in Observed(path).messages if message.protocol == protocol]
-    return [str(message.fields[field]) for message in messages if field in message.fields]
+    cells = [str(message.fields[field]) for message in messages if field in message.fields]
+    return [value for cell in cells for value in cell.rstrip("\0").split("\0")]
 
 
 def test_mqtt_agrees_with_tshark():

@@ -22,14 +22,15 @@ class Pcap(Records):
         self.nanoseconds = False
 
     def next(self, packet: Packet) -> bool:
-        # A record of no length may be the header of another file, as `cat a.pcap b.pcap` leaves it.
-        while self.left() >= RECORD_HEADER and (self.link_type < 0 or self._at_file_header()):
-            if not self._file_header():
-                return False
         at, left = self.at, self.left()
         if left < RECORD_HEADER:
             return False
         size = self.u32(at + 8)
+        # A record of no length may be the header of another file, as `cat a.pcap b.pcap` leaves it.
+        while self.link_type < 0 or (size == 0 and self.data[at : at + 4] in MAGICS):
+            if not self._file_header() or self.left() < RECORD_HEADER:
+                return False
+            at, left, size = self.at, self.left(), self.u32(self.at + 8)
         if size > MAX_RECORD:
             return self.give_up(f"a packet claims to hold {size:,} bytes")
         if left < RECORD_HEADER + size:
@@ -42,9 +43,6 @@ class Pcap(Records):
         packet.wire_size = max(self.u32(at + 12), size)
         packet.link_type = self.link_type
         return True
-
-    def _at_file_header(self) -> bool:
-        return self.u32(self.at + 8) == 0 and self.data[self.at : self.at + 4] in MAGICS
 
     def _file_header(self) -> bool:
         if self.left() < FILE_HEADER:

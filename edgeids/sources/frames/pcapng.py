@@ -74,7 +74,7 @@ class Pcapng(Records):
         start = at + (4 if kind == SIMPLE_PACKET else 20)
         if start > end:
             return self.give_up("a packet block is too short")
-        number = self.u32(at) if kind == ENHANCED_PACKET else self.u16(at) if kind == OBSOLETE_PACKET else 0
+        number = self.u32(at) if kind == ENHANCED_PACKET else self.u16(at) if kind == OBSOLETE_PACKET else i64(0)
         if number >= len(self.interfaces):
             return self.give_up(f"a packet belongs to interface {number}, which was never described")
         interface = self.interfaces[number]
