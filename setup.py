@@ -6,6 +6,7 @@ from mypyc.build import mypycify
 from setuptools import find_packages, setup
 
 COMPILED = [
+    "edgeids/bounded.py",
     "edgeids/catalogue.py",
     "edgeids/decode/*.py",
     "edgeids/protocols/*.py",

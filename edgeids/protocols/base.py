@@ -4,11 +4,12 @@ A `Protocol` recognises a connection and makes a `Parser` for it. The parser is 
 order, and tells an `Observer` what they say. It works on offsets, and reads nothing at or past `end`.
 """
 
-from typing import Final, final
+from typing import Final
 
 from mypy_extensions import i64, mypyc_attr
 
 from edgeids import catalogue
+from edgeids.bounded import Recent
 from edgeids.decode.packet import Packet
 from edgeids.protocols.facts import Ends, Place
 
@@ -17,24 +18,7 @@ LOST: Final = -1  # this direction is out of step; `Parser.resumes` will be aske
 DONE: Final = -2  # nothing more can be learned from this connection
 
 MAX_MESSAGE: Final = 64 << 10  # the most that a parser may wait for
-RECENT: Final = 2048
-
-
-@final
-class Recent:
-    """Keeps at least the last RECENT things put into it, and at most twice as many."""
-
-    def __init__(self) -> None:
-        self.newer: dict[int, object] = {}
-        self.older: dict[int, object] = {}
-
-    def get(self, key: int) -> object:
-        return self.newer.get(key) or self.older.get(key)
-
-    def put(self, key: int, thing: object) -> None:
-        if len(self.newer) >= RECENT:
-            self.newer, self.older = {}, self.newer
-        self.newer[key] = thing
+MAX_QUESTIONS: Final = 4096
 
 
 class Observer:
@@ -46,7 +30,7 @@ class Observer:
         self.transcribing = False  # whether `message` is wanted
         self.watching = False  # whether `topic` is wanted, and every operation
         self.topic_filters: list[bytes] = []  # MQTT messages on these topics are stated whole
-        self.questions = Recent()  # that a parser of datagrams awaits answers to
+        self.questions: Recent[int, object] = Recent(MAX_QUESTIONS)  # that parsers of datagrams await answers to
 
     def count(self, counter: i64, amount: float = 1.0) -> None:
         raise NotImplementedError

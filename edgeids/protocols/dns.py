@@ -83,7 +83,7 @@ class DnsParser(Parser):
         flags, kind = be16(data, start + 2), be16(data, after_name)
         packet = out.packet
         key = mix(digest(out.secret, data, start + HEADER, after_name + 2), packet.src_low ^ packet.dst_low)
-        key = mix(key, (packet.src_port ^ packet.dst_port) << 16 | be16(data, start)) >> 3  # a small integer
+        key = mix(key, (packet.src_port ^ packet.dst_port) << 16 | be16(data, start))
         asked = out.questions.get(key)
         query = asked if isinstance(asked, Query) and 0 <= packet.time - asked.time < ANSWER_WITHIN else None
         if not flags & RESPONSE:
