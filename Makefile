@@ -19,7 +19,7 @@ lint: .venv/tools
 	$(BIN)/mypy edgeids trainer/edgeids_trainer
 
 benchmark: .venv/installed
-	$(BIN)/python benchmarks/replay.py
+	$(BIN)/python benchmarks/compare.py
 
 # These need root for the lab, and EDGEIDS_CORPUS for the public captures. See docs/training.md.
 network forest: work/windows/windows.json

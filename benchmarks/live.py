@@ -1,123 +1,94 @@
-"""Times the running service beside Suricata with no rules and no log, on the same link in the same run.
+"""Times the running service, and then Suricata with no rules and no log, on a veth that carries the `plant` load.
 
-    sudo .venv/bin/python benchmarks/live.py [--rate 30000] [--seconds 10] [--profile NAME]
+    sudo .venv/bin/python benchmarks/live.py PLANT.pcap [--rate 200000] [--profile NAME]
 
-One host polls 200 addresses of another by Modbus, in network namespaces with no way out. Without Suricata on the PATH,
-only edgeids is timed. CPU time is each process's own; the kernel's copy into the rings is charged to the sender.
+The load's addresses are given to a network namespace with no way out, and no other capture is accepted. CPU time is
+each process's own; the kernel's copy into the rings is charged to the sender. Without Suricata on the PATH, only
+edgeids is timed.
 """
 
 import argparse
 import os
+import re
 import shutil
-import socket
-import struct
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack
-from itertools import count, islice
+from collections.abc import Callable
+from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from costs import SURICATA, cpu_seconds, megabytes
+from loads import read
+
 from support.broker import wait_for
-from support.network import MIRROR, MODBUS_PORT, Plant
+from support.network import Plant
 
-DEVICES = [f"198.18.1.{number}" for number in range(1, 201)]
-SURICATA = (
-    "suricata -S /dev/null -k none --runmode single --set app-layer.protocols.modbus.enabled=yes "
-    "--set outputs.1.eve-log.enabled=no --set stats.enabled=no"
-)
-SYN, ACK, PUSH = 0x02, 0x10, 0x18
-IDLE_S = 5
+NETWORK = IPv4Network("198.18.0.0/24")
+WIRE, TAP = "wire0", "tap0"
+IDLE_S = 20
 
 
-def frame(source: tuple[str, int], to: tuple[str, int], sequence: int, ack: int, flags: int, data: bytes) -> bytes:
-    ours, theirs = socket.inet_aton(source[0]), socket.inet_aton(to[0])
-    ip = struct.pack("!BxHI2B2x", 0x45, 40 + len(data), 0, 64, socket.IPPROTO_TCP) + ours + theirs
-    checksum = -int.from_bytes(ip, "big") % 0xFFFF  # a Linux bridge may check it
-    ip = ip[:10] + checksum.to_bytes(2, "big") + ip[12:]
-    tcp = struct.pack("!2H2I2BH4x", source[1], to[1], sequence, ack, 0x50, flags, 65535)
-    return b"\2\0" + theirs + b"\2\0" + ours + b"\x08\0" + ip + tcp + data
+def addresses(load: Path) -> list[IPv4Address]:
+    pairs = {data[12:14] + data[26:34] for _, data, _ in read(load)}
+    found = {IPv4Address(pair[at : at + 4]) for pair in pairs for at in (2, 6)}
+    if any(pair[:2] != b"\x08\0" for pair in pairs) or any(address not in NETWORK for address in found):
+        sys.exit(f"only a load that stays within {NETWORK} is ever sent")
+    return sorted(found)
 
 
-def polling(master: str) -> Iterator[bytes]:
-    sessions = [((master, 40000 + index), (ip, MODBUS_PORT)) for index, ip in enumerate(DEVICES)]
-    for client, server in sessions:
-        yield frame(client, server, 0, 0, SYN, b"")
-        yield frame(server, client, 0, 1, SYN | ACK, b"")
-        yield frame(client, server, 1, 1, ACK, b"")
-    for turn in count():
-        request = struct.pack("!3H2B2H", turn & 0xFFFF, 0, 6, 1, 3, 0, 10)
-        reply = struct.pack("!3H3B20x", turn & 0xFFFF, 0, 23, 1, 3, 20)
-        asked, answered = 1 + turn * len(request), 1 + turn * len(reply)
-        for client, server in sessions:
-            yield frame(client, server, asked, answered, PUSH, request)
-            yield frame(server, client, answered, asked + len(request), PUSH, reply)
+def idle_share(pid: int) -> float:
+    before = cpu_seconds(pid)
+    time.sleep(IDLE_S)
+    return (cpu_seconds(pid) - before) / IDLE_S
 
 
-def cpu_seconds(pid: int) -> float:
-    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13])) / os.sysconf(
-        "SC_CLK_TCK"
-    )
-
-
-def peak_megabytes(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
-
-
-def send(plant: Plant, frames: list[bytes], rate: int) -> float:
-    """Returns the rate reached."""
-    with plant.client.call(socket.socket, socket.AF_PACKET, socket.SOCK_RAW) as wire:
-        wire.bind(("eth0", 0))
-        started = time.monotonic()
-        for at in range(0, len(frames), 200):
-            time.sleep(max(started + at / rate - time.monotonic(), 0))
-            for one in frames[at : at + 200]:
-                wire.send(one)
-    return len(frames) / (time.monotonic() - started)
+def loaded(pid: int, send: Callable[[], str]) -> tuple[str, float]:
+    """A table row's cells, and the CPU seconds in them."""
+    time.sleep(2)
+    idle, before, report = idle_share(pid), cpu_seconds(pid), send()
+    time.sleep(2)
+    cost = cpu_seconds(pid) - before
+    packets, rate = (float(re.findall(pattern, report)[0]) for pattern in (r"Actual: (\d+) packets", r"([\d.]+) pps"))
+    return f"{packets:,.0f} at {rate:,.0f}/s | {cost:.2f} | {idle:.2%} | {megabytes(pid, 'VmHWM'):.0f}", cost
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--rate", type=int, default=30_000, help="packets a second")
-    parser.add_argument("--seconds", type=int, default=10)
+    parser.add_argument("load", type=Path, help="from make_load_capture.py, with its 200 devices")
+    parser.add_argument("--rate", type=int, default=200_000, help="packets a second")
     parser.add_argument("--profile", default="auto")
     options = parser.parse_args()
-    if os.geteuid():
-        sys.exit("making network namespaces needs root")
-    with ExitStack() as stack:
-        plant = stack.enter_context(Plant())
-        plant.server.configure(*(f"address add {ip}/32 dev eth0" for ip in DEVICES))
-        frames = list(islice(polling(plant.client.ip), options.rate * options.seconds))
-        daemon = stack.enter_context(plant.daemon(profile=options.profile))
-        pids = {"edgeids": daemon.process.pid}
-        if shutil.which("suricata"):
-            command = [*plant.sensor.inside, *SURICATA.split(), "-l", plant.folder, f"--af-packet={MIRROR}"]
-            peer = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
-            stack.callback(peer.terminate)
-            log = plant.folder / "suricata.log"
-            wait_for(lambda: log.exists() and "ngine started" in log.read_text(), 120)
-            pids["Suricata"] = peer.pid
-        readings = [list(map(cpu_seconds, pids.values()))]
-        time.sleep(IDLE_S)
-        readings.append(list(map(cpu_seconds, pids.values())))
-        rate = send(plant, frames, options.rate)
-        status = daemon.wait(lambda now: now["counters"]["packets"] + now["counters"]["packets_missed"] >= len(frames))
-        readings.append(list(map(cpu_seconds, pids.values())))
-        print(
-            f"{len(frames):,} packets at {rate:,.0f} a second; edgeids missed {status['counters']['packets_missed']:,}"
+    if os.geteuid() or not shutil.which("tcpreplay"):
+        sys.exit("timing live capture needs root and tcpreplay")
+    with Plant() as plant:
+        plant.client.configure(
+            f"link add {WIRE} type veth peer name {TAP} netns {plant.sensor.name}",
+            f"link set {WIRE} up",
+            *(f"address add {address}/32 dev {WIRE}" for address in addresses(options.load)),
         )
-        print(
-            "\n| | CPU when idle | CPU seconds under load | packets per CPU second | peak MB |\n" + "| --- " * 5 + "|"
-        )
-        costs = []
-        for (name, pid), start, idle, end in zip(pids.items(), *readings, strict=True):
-            costs.append(end - idle)
-            cells = f"{(idle - start) / IDLE_S:.1%}", f"{end - idle:.2f}", f"{len(frames) / (end - idle):,.0f}"
-            print(f"| {name} | {' | '.join(cells)} | {peak_megabytes(pid):.0f} |")
-        if len(costs) == 2:
-            print(f"\nCPU under load, edgeids / Suricata: {costs[0] / costs[1]:.2f}")
+        plant.sensor.configure(f"link set {TAP} up")
+
+        def send() -> str:
+            pace = "--timer=nano", f"--pps={options.rate}", "--pps-multi=200", "--no-flow-stats", "--preload-pcap"
+            return str(plant.client.run("tcpreplay", "-i", WIRE, *pace, options.load, timeout=600, check=True).stdout)
+
+        print("\n| live | packets | CPU seconds | CPU when idle | peak MB | missed |\n" + "| --- " * 6 + "|")
+        with plant.daemon(profile=options.profile, capture={"interfaces": [TAP]}) as daemon:
+            cells, ours = loaded(daemon.process.pid, send)
+            print(f"| edgeids | {cells} | {daemon.status()['counters']['packets_missed']:,} |", flush=True)
+        if not shutil.which("suricata"):
+            return
+        log = plant.folder / "suricata.log"
+        command = [*plant.sensor.inside, *SURICATA, "-l", plant.folder, f"--af-packet={TAP}"]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as peer:
+            try:
+                wait_for(lambda: log.exists() and "ngine started" in log.read_text(), 120)
+                cells, theirs = loaded(peer.pid, send)
+            finally:
+                peer.terminate()
+        missed = int(re.findall(r"drops?: (\d+)", log.read_text())[-1])
+        print(f"| Suricata | {cells} | {missed:,} |\n\nCPU under load, edgeids / Suricata: {ours / theirs:.2f}\n")
 
 
 if __name__ == "__main__":

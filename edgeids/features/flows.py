@@ -108,6 +108,7 @@ class Flows:
         self.nobody = nobody
         self.slots = Slots(size)
         self.entries: list[Flow | None] = [None] * self.slots.size
+        self.made: list[Flow] = []  # the entries that exist, in the order of their first use
         self.started: i64 = 0
         self.ended: list[FlowTotals] | None = None  # set this to a list to collect the flows that are replaced
 
@@ -136,6 +137,7 @@ class Flows:
         if flow is None:
             flow = self.entries[slot] = Flow(self.nobody)
             flow.slot = slot
+            self.made.append(flow)
         elif self.ended is not None:
             self.ended.append(flow.totals())
         flow.drop_connection()
@@ -150,6 +152,9 @@ class Flows:
         self.started += 1
         return flow
 
+    def sample(self, most: int) -> list[Flow]:
+        return self.made[:: len(self.made) // most + 1]
+
     def totals(self) -> list[FlowTotals]:
         """Every flow still in the table, after any that were collected."""
-        return [*(self.ended or []), *[flow.totals() for flow in self.entries if flow is not None]]
+        return [*(self.ended or []), *[flow.totals() for flow in self.made]]

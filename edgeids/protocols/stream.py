@@ -9,12 +9,15 @@ from typing import Final, NamedTuple, final
 from mypy_extensions import i64, mypyc_attr
 
 from edgeids import catalogue
+from edgeids.decode.packet import SECOND
 from edgeids.protocols.base import DONE, LOST, MAX_MESSAGE, Observer, Parser, Protocol
 from edgeids.protocols.registry import OVER_TCP, TCP_PORTS
 
 MAX_HELD: Final = 8 << 20  # bytes, over all connections
 SMALL: Final = 256  # what a connection may hold even past that
-MAX_EARLY: Final = 16  # segments waiting for a gap to be filled
+MAX_EARLY: Final = 64 << 10  # bytes waiting for one gap to be filled
+FEW_EARLY: Final = 16  # segments that may wait for longer than PATIENCE
+PATIENCE: Final = 2 * SECOND
 SEGMENT_OVERHEAD: Final = 200
 ENOUGH: Final = 24  # bytes that tell any of the protocols
 TRIES: Final = 4  # segments looked at before a connection on an unknown port is left alone
@@ -44,17 +47,12 @@ class Direction:
         self.skip: i64 = 0
         self.carry = b""
         self.early: tuple[Segment, ...] = ()  # in order
+        self.early_bytes: i64 = 0
+        self.early_since: i64 = 0
 
 
 def _ahead(sequence: i64, of: i64) -> i64:
     return ((sequence - of + 0x8000_0000) & 0xFFFF_FFFF) - 0x8000_0000
-
-
-def _holding(side: Direction) -> i64:
-    size = i64(len(side.carry))
-    for segment in side.early:
-        size += len(segment.data) + SEGMENT_OVERHEAD
-    return size
 
 
 @final
@@ -85,9 +83,13 @@ class Connection:
         if _ahead(packet.sequence, side.next) <= 0:
             self._take(out, side, packet.sequence, packet.data, packet.start, packet.end, packet.payload_size)
         else:
+            if not side.early:
+                side.early_since = packet.time
             self._postpone(side, Segment(packet.sequence, packet.data[packet.start : packet.end], packet.payload_size))
         if side.early:
-            self._catch_up(out, side, len(side.early) > MAX_EARLY or self.budget.held > MAX_HELD)
+            is_overdue = len(side.early) > FEW_EARLY and not -PATIENCE < packet.time - side.early_since < PATIENCE
+            is_full = side.early_bytes > (MAX_EARLY if self.budget.held < MAX_HELD else SMALL)
+            self._catch_up(out, side, is_overdue or is_full)
         if self.parser is not None and self.parser.held() != self.parser_holds:
             self._charge(self.parser.held())
 
@@ -99,7 +101,8 @@ class Connection:
 
     def release(self) -> None:
         """Give back what it holds of the budget."""
-        self.budget.held -= self.parser_holds + _holding(self.client) + _holding(self.server)
+        self.budget.held -= self.parser_holds + self.client.early_bytes + self.server.early_bytes
+        self.budget.held -= len(self.client.carry) + len(self.server.carry)
 
     def _charge(self, holds: i64) -> None:
         if holds > max(SMALL, self.parser_holds) and self.budget.held + holds > MAX_HELD:
@@ -110,16 +113,20 @@ class Connection:
         self.parser_holds = holds
 
     def _postpone(self, side: Direction, segment: Segment) -> None:
-        at = 0
-        while at < len(side.early) and _ahead(side.early[at].sequence, segment.sequence) <= 0:
-            at += 1
+        at = len(side.early)
+        while at and _ahead(side.early[at - 1].sequence, segment.sequence) > 0:
+            at -= 1
         side.early = (*side.early[:at], segment, *side.early[at:])
-        self.budget.held += len(segment.data) + SEGMENT_OVERHEAD
+        self._hold_early(side, len(segment.data) + SEGMENT_OVERHEAD)
+
+    def _hold_early(self, side: Direction, size: i64) -> None:
+        side.early_bytes += size
+        self.budget.held += size
 
     def _catch_up(self, out: Observer, side: Direction, over_gaps: bool) -> None:
         while side.early and (over_gaps or _ahead(side.early[0].sequence, side.next) <= 0):
             first, side.early = side.early[0], side.early[1:]
-            self.budget.held -= len(first.data) + SEGMENT_OVERHEAD
+            self._hold_early(side, -len(first.data) - SEGMENT_OVERHEAD)
             self._take(out, side, first.sequence, first.data, 0, len(first.data), first.size)
 
     def _take(self, out: Observer, side: Direction, sequence: i64, data: bytes, at: i64, end: i64, size: i64) -> None:

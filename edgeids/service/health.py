@@ -8,7 +8,7 @@ from edgeids.features.traffic import Traffic
 from edgeids.sources.live import Feed, Live
 from edgeids.text import duration
 
-SAMPLE = 1024  # flows looked at
+SAMPLE = 256  # flows looked at
 ONE_WAY_SHARE = 0.9
 ONE_WAY_PACKETS = 20  # fewer prove nothing
 FIRST_PLAUSIBLE_TIME = 1_735_689_600  # 2025
@@ -85,9 +85,8 @@ class Sight:
     def _is_one_way(self, period: float) -> bool:
         """Whether, of the TCP connections that carry data, nearly all have had one silent end of late."""
         since = self._traffic.clock.now - int(period * SECOND)
-        flows = list(filter(None, self._traffic.flows.entries))
         both = single = packets = 0
-        for flow in flows[:: len(flows) // SAMPLE + 1]:
+        for flow in self._traffic.flows.sample(SAMPLE):
             if flow.protocol == TCP and (flow.client.spoke or flow.server.spoke):
                 heard = [end for end in (flow.client, flow.server) if end.packets and end.last_time >= since]
                 both += len(heard) == 2

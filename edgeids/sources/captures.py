@@ -21,6 +21,8 @@ GZIP = b"\x1f\x8b"
 ZSTD = b"\x28\xb5\x2f\xfd"
 ZSTD_SKIPPABLE = b"\x2a\x4d\x18"  # after a first byte that varies; pzstd begins with such a frame
 MAX_ZSTD_WINDOW = 128 << 20
+MAX_RATIO = 900  # of a file's bytes, unpacked to packed, once it has given:
+ANY_RATIO = 256 << 20
 
 Warn = Callable[[str], None]
 
@@ -102,8 +104,11 @@ class Capture:
                     damage = (zstandard.ZstdError,)
                     unpacker = zstandard.ZstdDecompressor(max_window_size=MAX_ZSTD_WINDOW)
                     read = unpacker.stream_reader(cast(IO[bytes], stored), read_across_frames=True).read1
+                unpacked = 0
                 while chunk := read(CHUNK):
-                    self.position = stored.position
+                    self.position, unpacked = stored.position, unpacked + len(chunk)
+                    if unpacked > max(ANY_RATIO, MAX_RATIO * self.position):
+                        raise _DamageError(f"it unpacks to over {MAX_RATIO} times its size, as a compression bomb does")
                     yield chunk
             except damage as error:
                 raise _DamageError(error) from None

@@ -1,4 +1,3 @@
-import struct
 import subprocess
 import sys
 from collections import Counter
@@ -9,7 +8,7 @@ from scapy.layers.inet import UDP
 from edgeids.catalogue import FEATURES, ROWS
 from edgeids.features.traffic import Sizes
 from support import Replay, corpus
-from support.packets import START, Session, frame, port_scan, write
+from support.packets import Session, frame, port_scan, write
 from support.traffic import Observed, pcap_bytes
 
 NFSTREAM = """
@@ -76,22 +75,3 @@ def test_a_window_is_padded_and_stale_rows_expire():
     windows = [window.levels for window in Observed(packets).windows if window.ip == "10.0.0.1"]
     width = len(FEATURES)
     assert [sum(any(each[row * width :][:width]) for row in range(ROWS)) for each in windows] == [1, 2, 3, 1]
-
-
-def test_forged_sources_push_out_no_device_and_hide_no_scan(tmp_path):
-    """300,000 distinct flows, in tables of a few thousand."""
-    (tmp_path / "small.yaml").write_text("tables: {flows: 4096, devices: 1024, contacts: 4096}")
-    syn = bytes(Session("1.1.1.1", "10.0.0.2", 1883, handshake=False).segment(0, "S").packets[0])
-    timed = [(n * 50, syn[:26] + struct.pack("!I", 0x0B00_0000 + n * 977) + syn[30:]) for n in range(300_000)]
-    timed += [(round((packet.time - START) * 1e6), bytes(packet)) for packet in port_scan(time=12)]
-    records = (
-        struct.pack("<4I", START + t // 10**6, t % 10**6, len(data), len(data)) + data for t, data in sorted(timed)
-    )
-    (tmp_path / "flood.pcap").write_bytes(pcap_bytes(port_scan(ports=1))[:24] + b"".join(records))
-    replay = Replay(tmp_path / "flood.pcap", "--config", tmp_path / "small.yaml")
-    assert [(alert.get("src_ip"), alert["dest_ip"]) for alert in replay.alerts] == [
-        (None, "10.0.0.2"),
-        ("10.0.0.66", "10.0.0.5"),
-    ]
-    assert replay.counters["flows_evicted"] > 290_000
-    assert replay.counters["devices"] < 1024

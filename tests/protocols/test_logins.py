@@ -2,7 +2,7 @@ import pytest
 
 from support import Replay, corpus, edgeids
 from support.packets import Session, write
-from support.traffic import Observed
+from support.traffic import Observed, tshark
 
 CLIENT, SERVER = "10.0.0.1", "10.0.0.2"
 
@@ -69,3 +69,33 @@ def test_ssh_failures_are_read_from_sizes_alone():
     seen = Observed(corpus("captures/attack/zeek__zeek/sshguess.pcap"))
     assert max(seen.total("192.168.56.1", "login_failures"), 0) > 5
     assert seen.total("192.168.56.1", "login_successes") == 0
+
+
+def mysql(session, accepted):
+    def packet(number, body):
+        return len(body).to_bytes(3, "little") + bytes([number]) + body
+
+    session.answer(packet(0, b"\x0a10.11.6-MariaDB\0" + bytes(40))).ask(packet(1, bytes(32) + b"a\0"))
+    session.answer(packet(2, b"\0\0\0\2\0\0\0" if accepted else b"\xff\x15\x04#28000Access denied"))
+
+
+def postgres(session, accepted):
+    def message(kind, body):
+        return kind + (4 + len(body)).to_bytes(4, "big") + body
+
+    session.ask(message(b"", b"\x04\xd2\x16\x2f")).answer(b"N").ask(message(b"", b"\0\3\0\0user\0a\0\0"))
+    session.answer(message(b"R", b"\0\0\0\5salt")).ask(message(b"p", b"md5" + b"0" * 32 + b"\0"))
+    session.answer(message(b"R", bytes(4)) if accepted else message(b"E", b"SFATAL\0C28P01\0Mno\0\0"))
+
+
+@pytest.mark.parametrize(
+    ("port", "login", "field"), [(3306, mysql, "mysql.error_code"), (5432, postgres, "pgsql.code")]
+)
+def test_database_logins_are_counted_as_tshark_reads_them(tmp_path, port, login, field):
+    packets = []
+    for number, accepted in enumerate([False, True, False]):
+        session = Session(CLIENT, SERVER, port, number / 10, 40000 + number)
+        login(session, accepted)
+        packets += session.close().packets
+    assert sum(bool(codes) for (codes,) in tshark(write(tmp_path / "a.pcap", packets), field)) == 2
+    assert [Observed(packets).total(CLIENT, name) for name in ("login_failures", "login_successes")] == [2, 1]

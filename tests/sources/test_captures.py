@@ -1,5 +1,4 @@
 import gzip
-import struct
 
 import pytest
 import zstandard
@@ -74,13 +73,6 @@ def test_a_cut_gzip_gives_what_came_before(files, tmp_path):
     replay = Replay(tmp_path / "cut.gz")
     assert len(SCAN) // 2 < replay.packets < len(SCAN)
     assert "damaged" in replay.warnings
-
-
-def test_a_record_that_claims_four_gigabytes_ends_the_file(files, tmp_path):
-    (tmp_path / "huge").write_bytes(files[Pcap].read_bytes() + struct.pack("<4I", 1, 1, 2**32 - 1, 60) + bytes(99))
-    replay = Replay(tmp_path / "huge")
-    assert replay.packets == len(SCAN)
-    assert "4,294,967,295 bytes" in replay.warnings
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,8 @@ def edgeids(*arguments, **options):
 class Replay:
     """The result of `edgeids replay --json`, which must succeed."""
 
-    def __init__(self, *arguments, **options):
-        done = edgeids("replay", "--json", *arguments, **options)
+    def __init__(self, *arguments, prefix=(), **options):
+        done = run(*prefix, EDGEIDS, "replay", "--json", *arguments, **options)
         assert done.returncode == 0, done.stderr
         *self.records, last = map(json.loads, done.stdout.splitlines())
         self.alerts = [record for record in self.records if record["event_type"] == "alert"]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import struct
 import subprocess
 
 from scapy.utils import PcapWriter
@@ -12,7 +13,9 @@ from edgeids.protocols.facts import Message
 from edgeids.sources.captures import Capture
 from edgeids.sources.frames.pcap import Pcap
 from support import corpus, require
+from support.packets import START
 
+PCAP_HEADER = struct.pack("<IHH4I", 0xA1B2C3D4, 2, 4, 0, 0, 262144, 1)
 SMALL = Sizes(4096, 1024, 4096)
 
 
@@ -33,6 +36,18 @@ def pcap_bytes(packets):
     file = io.BytesIO()
     PcapWriter(file, linktype=1).write(packets)
     return file.getvalue()
+
+
+def timed(packets):
+    """Scapy packets as `pcap_of` takes them."""
+    return [(round((packet.time - START) * 1e6), bytes(packet)) for packet in packets]
+
+
+def pcap_of(frames):
+    """From microseconds and bytes, for more frames than Scapy could build."""
+    frames = sorted(frames, key=lambda frame: frame[0])
+    records = (struct.pack("<4I", START + t // 10**6, t % 10**6, len(data), len(data)) + data for t, data in frames)
+    return PCAP_HEADER + b"".join(records)
 
 
 class Observed:

@@ -84,7 +84,7 @@ def pace(packets: Packets, act: Act, rng: Random) -> tuple[Packets, float]:
     return packets, float(packets["time"][-1] * (1 + 1 / max(begins.sum(), 1)))
 
 
-def _other_ports(packets: Packets, rng: Random) -> None:
+def other_ports(packets: Packets, rng: Random) -> None:
     ports = _own(packets, "src_port").astype(np.int64)
     _put(packets, "src_port", np.where(ports < 1024, ports, 1024 + (ports + rng.randrange(64000)) % 64512), True)
 
@@ -95,7 +95,7 @@ def repeat(packets: Packets, period: float, seconds: float, roam: bool, rng: Ran
         again = _without_arp(packets) if number else join([packets])
         again["time"] += number * period
         if number:
-            _other_ports(again, rng)
+            other_ports(again, rng)
         if roam:
             _put(again, "src", peers(again) + np.uint32(number << 10), False)
         rounds.append(again)
@@ -120,7 +120,7 @@ def interrupt(packets: Packets, retries: Packets, rng: Random) -> Packets:
     retries["time"] = before["time"][-1] + (retries["out"].cumsum() * log_uniform(rng, (0.3, 5)))
     after = packets[: len(packets) // 2 + 4].copy()
     after["time"] += retries["time"][-1] + 1
-    _other_ports(after, rng)
+    other_ports(after, rng)
     return join([before, retries, after])
 
 
@@ -168,7 +168,7 @@ def vary(clip: Packets, act: Act, actor: Place, rng: Random, retries: Packets | 
         part = _unanswered(clip) if rng.random() < down else clip
         if spreads_out:
             part = place(part, actor, offset + 1031 * number, routed)
-            _other_ports(part, rng)
+            other_ports(part, rng)
         else:
             part = place(part, new_place(rng) if number else actor, offset, routed)
         part["time"] += stagger * number / copies
