@@ -3,15 +3,12 @@
 from collections.abc import Iterator, Sequence
 from math import inf
 
-import numpy as np
-from numpy.typing import NDArray
-
 from edgeids.alerts.findings import Finding, Party, Signature
 from edgeids.alerts.incidents import CROWD, QUIET_S
 from edgeids.catalogue import COLUMN, FEATURES, ROWS
 from edgeids.detectors.base import Observations
 from edgeids.models.autoencoder import Autoencoder
-from edgeids.models.bundle import Manifest, Scores, as_levels
+from edgeids.models.bundle import Manifest, as_levels
 from edgeids.novelty.sampler import Sampler
 from edgeids.telemetry.signals import shown
 from edgeids.telemetry.site import Site
@@ -20,28 +17,29 @@ from edgeids.text import printable
 TRAFFIC = Signature(9_500_001, "Traffic unlike the site's usual", "anomaly", 3, "T0885", notice=True)
 TELEMETRY = Signature(9_500_002, "Sensor values unlike the site's usual", "anomaly", 3, "T0832", notice=True)
 
-NAMED = 3  # features in an explanation
-
 
 def _finding(
-    manifest: Manifest, time: float, oddness: Scores, is_high: NDArray[np.bool_], device: Party, subject: str
+    manifest: Manifest, time: float, oddness: float, odd: list[tuple[str, bool]], device: Party, subject: str
 ) -> Finding:
-    odd = [at for at in np.argsort(-oddness)[:NAMED].tolist() if oddness[at] > 1]
-    names = [manifest.features[at] for at in odd]
     is_traffic = manifest.inputs == "traffic"
-    titles = [FEATURES[COLUMN[name]].meaning if is_traffic else shown(name) for name in names]
-    reasons = "; ".join(f"{title}: {'high' if is_high[at] else 'low'}" for title, at in zip(titles, odd, strict=True))
+    reasons = "; ".join(
+        f"{FEATURES[COLUMN[name]].meaning if is_traffic else shown(name)}: {'high' if is_high else 'low'}"
+        for name, is_high in odd
+    )
     what = f"The traffic of {device.address} is" if is_traffic else "The sensor values are"
-    worst = float(oddness.max())
     return Finding(
         time=time,
         signature=TRAFFIC if is_traffic else TELEMETRY,
         detector="novelty",
         explanation=f"{what} unlike what was learned at this site. {reasons}",
-        confidence=worst / (1 + worst),
+        confidence=oddness / (1 + oddness),
         attacker=device if subject == "device" else Party(),
         subject=f"novelty {subject}",
-        context={"model": printable(manifest.name), "features": list(map(shown, names)), "oddness": round(worst, 2)},
+        context={
+            "model": printable(manifest.name),
+            "features": [shown(name) for name, _ in odd],
+            "oddness": round(oddness, 2),
+        },
     )
 
 
@@ -66,14 +64,14 @@ class NoveltyDetector:
             return
         levels = as_levels([window.levels for window in seen.windows])
         for model, columns in self._traffic:
-            oddness, is_high = model.oddness(levels[:, ROWS - model.manifest.rows :].take(columns, axis=2))
+            oddness, novel = model.judge(levels[:, ROWS - model.manifest.rows :].take(columns, axis=2))
             self.judged += len(levels)
-            for at in np.flatnonzero(oddness.max(axis=1) > 1):
+            for at, odd in novel.items():
                 window = seen.windows[at]
                 device = Party(window.ip, window.mac)
                 self.novel += 1
                 subject = self._subject(device.address, window.time)
-                yield _finding(model.manifest, window.time, oddness[at], is_high[at], device, subject)
+                yield _finding(model.manifest, window.time, float(oddness[at]), odd, device, subject)
 
     def _subject(self, address: str | None, now: float) -> str:
         """A scan or an outage makes every device odd. The first few get a notice each, and the others share one."""
@@ -88,12 +86,14 @@ class NoveltyDetector:
         findings = []
         for number, (model, sampler) in enumerate(self._telemetry):
             if (window := sampler.window(site)) is not None:
-                (oddness,), (is_high,) = model.oddness(window)
+                (oddness,), novel = model.judge(window)
                 self.judged += 1
-                if oddness.max() > 1:
+                if novel:
                     self.novel += 1
                     time = site.clock.wall or 0.0
-                    findings.append(_finding(model.manifest, time, oddness, is_high, Party(), f"signals {number}"))
+                    findings.append(
+                        _finding(model.manifest, time, float(oddness), novel[0], Party(), f"signals {number}")
+                    )
         return findings
 
     def _missing(self) -> list[str]:

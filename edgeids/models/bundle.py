@@ -31,6 +31,7 @@ CLASSES = (NORMAL, FLOODED, *FAMILIES)
 Levels = NDArray[np.uint8]  # windows by rows by features
 Scores = NDArray[np.float32]  # windows by classes
 Inputs = Literal["traffic", "telemetry", "table"]
+Pooling = Literal["worst", "mean"]
 Positive = Annotated[float, Meta(gt=0)]
 
 
@@ -64,6 +65,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     classes: list[str]
     thresholds: dict[str, Annotated[float, Meta(gt=0, le=1)]]  # by class, on the probability of not being normal
     tolerances: list[Positive] = []  # by feature; an autoencoder has these, and no classes
+    pooling: Pooling = "worst"  # from its features' errors to a window's
     checksums: dict[str, str]  # SHA-256, by file
     sources: list[Source] = []
     scores: dict[str, Any] = {}

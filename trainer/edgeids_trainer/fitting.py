@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeids.models.autoencoder import pooled
 from edgeids.models.bundle import Scores
 from edgeids_trainer import classifiers
 from edgeids_trainer.checkpoints import remembered
@@ -41,10 +42,10 @@ def fit(problem: Problem, recipe: ModelRecipe, keep: Path, earlier: list[NDArray
     if not recipe.is_novelty:
         return Trained(problem, chosen, model, history, partial(networks.probabilities, model, problem))
     errors_of = partial(networks.reconstruction_errors, model, problem)
-    tolerance = fit_tolerance(errors_of, problem, recipe)
+    tolerance, pooling = fit_tolerance(errors_of, problem, recipe), recipe.network.novelty_pooling
 
     def normal_or_novel(rows: Rows) -> Scores:
-        oddness = np.concatenate([(errors_of(part) / tolerance).max(axis=1) for part in in_parts(rows)])
+        oddness = np.concatenate([pooled(errors_of(part) / tolerance, pooling) for part in in_parts(rows)])
         return np.asarray(np.stack([np.ones_like(oddness), oddness], axis=1) / (1 + oddness[:, None]))
 
     return Trained(problem, chosen, model, history, normal_or_novel)

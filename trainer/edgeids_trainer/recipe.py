@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from edgeids.catalogue import ROWS
 from edgeids.errors import InputError
+from edgeids.models.bundle import Pooling
 from edgeids.models.forest import MAX_TREES
 
 Count = Annotated[int, Meta(ge=1)]
@@ -79,6 +80,7 @@ class NetworkRecipe(Part, frozen=True, kw_only=True):
     learning_rate: Annotated[float, Meta(gt=0)]
     weight_decay: Annotated[float, Meta(ge=0)] = 0
     novelty_margin: Annotated[float, Meta(ge=1)] | None = None  # makes it a novelty score, and widens its tolerance
+    novelty_pooling: Pooling = "worst"  # the feature that is furthest out, or the mean error of all
     novelty_floor: Annotated[float, Meta(gt=0)] = 0.1  # in input units, so that what never moved is no hair trigger
 
     def __post_init__(self) -> None:

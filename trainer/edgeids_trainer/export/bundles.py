@@ -1,6 +1,7 @@
 """Exports a trained model, checks it against its source with the gateway's own back ends, and writes the bundle."""
 
 from collections.abc import Callable
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from edgeids.errors import InputError
-from edgeids.models.autoencoder import Autoencoder, errors
+from edgeids.models.autoencoder import Autoencoder, errors, pooled
 from edgeids.models.bundle import FILES, MANIFEST, Manifest, Scaling, Scores, Source
 from edgeids.models.forest import Forest
 from edgeids.models.litert import Int8File
@@ -26,7 +27,6 @@ from edgeids_trainer.tolerance import fit_tolerance
 LEAST_AGREEMENT = 0.99
 CHECKED_ROWS = 10_000
 TYPICAL_WINDOWS = 1500
-SAME_ODDNESS = 0.25  # of the tolerance
 
 
 def _agreement(agrees: Callable[[Rows], NDArray[np.bool_]], problem: Problem, seed: int) -> dict[str, float]:
@@ -53,11 +53,12 @@ def _as_classifier(manifest: Manifest, model: bytes, trained: Trained, recipe: M
 
 
 def _as_autoencoder(manifest: Manifest, model: bytes, trained: Trained, recipe: ModelRecipe) -> Manifest:
-    """Normal windows would agree on their verdict however bad the export, so the scores must be close too."""
+    """It is checked by its source's tolerances, since its own would stretch to fit however bad an export."""
     from edgeids_trainer.networks.fitting import reconstruction_errors
 
-    problem = trained.problem
-    manifest = replace(manifest, classes=[], tolerances=[1.0] * len(problem.features))
+    assert recipe.network
+    problem, pooling = trained.problem, recipe.network.novelty_pooling
+    manifest = replace(manifest, classes=[], pooling=pooling, tolerances=[1.0] * len(problem.features))
     autoencoder = Autoencoder(manifest, model)
 
     def errors_of(rows: Rows) -> Scores:
@@ -65,12 +66,13 @@ def _as_autoencoder(manifest: Manifest, model: bytes, trained: Trained, recipe: 
         return errors(inputs, autoencoder.rebuild(inputs))
 
     def agrees(rows: Rows) -> NDArray[np.bool_]:
-        ours = (errors_of(rows) / tolerance).max(axis=1)
-        source = (reconstruction_errors(trained.model, problem, rows) / tolerance).max(axis=1)
-        return np.asarray(((ours > 1) == (source > 1)) & (abs(ours - source) <= SAME_ODDNESS * source.clip(min=1)))
+        ours, source = (pooled(each(rows) / of_source, pooling) > 1 for each in (errors_of, source_errors_of))
+        return np.asarray(ours == source)
 
-    tolerance = fit_tolerance(errors_of, problem, recipe)
-    return replace(manifest, tolerances=tolerance.tolist(), scores=_agreement(agrees, problem, recipe.seed))
+    source_errors_of = partial(reconstruction_errors, trained.model, problem)
+    of_source = fit_tolerance(source_errors_of, problem, recipe)
+    scores = _agreement(agrees, problem, recipe.seed)
+    return replace(manifest, tolerances=fit_tolerance(errors_of, problem, recipe).tolist(), scores=scores)
 
 
 def export(trained: Trained, recipe: ModelRecipe, sources: list[Source]) -> tuple[Manifest, dict[str, bytes]]:

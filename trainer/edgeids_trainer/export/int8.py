@@ -31,7 +31,8 @@ def convert(model: Any, typical: NDArray[np.float32]) -> bytes:
         return (folder / "model.tflite").read_bytes()
 
 
-def _main(folder: Path) -> None:
+def convert_saved(folder: Path) -> None:
+    """From model.keras and typical.npy to model.tflite, in this process."""
     import keras
     import tensorflow as tf
 
@@ -46,4 +47,4 @@ def _main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    _main(Path(sys.argv[1]))
+    convert_saved(Path(sys.argv[1]))
