@@ -13,6 +13,7 @@ from dateutil import parser as dates
 
 from edgeids.errors import InputError
 from edgeids.models.bundle import FLOODED, NORMAL, Source
+from edgeids.sources.historian import SERIAL_DAYS
 from edgeids_trainer.datasets.examples import TEST, TRAIN, VALIDATION, Attack, LabelledCapture
 from edgeids_trainer.datasets.families import KNOWN, class_of
 
@@ -63,7 +64,12 @@ def _time(place: str, text: str | None, missing: float) -> float:
     if text is None:
         return missing
     if re.fullmatch(r"\d+([.,]\d+)?", text):
-        return float(text.replace(",", "."))
+        seconds = float(text.replace(",", "."))
+        if SERIAL_DAYS[0] < seconds < SERIAL_DAYS[1]:
+            raise InputError(
+                f"{place}: {text!r} may be seconds, or a spreadsheet's day; write it as 2024-03-31 14:05:00"
+            )
+        return seconds
     try:
         if not re.search(r"\d{4}", text):
             raise ValueError

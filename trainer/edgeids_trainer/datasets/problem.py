@@ -24,6 +24,11 @@ def draw(rows: Rows, most: int, seed: int) -> Rows:
     return np.sort(np.random.default_rng(seed).permutation(rows)[:most])
 
 
+def draw_each(rows: Rows, labels: NDArray[Any], most: int, seed: int) -> Rows:
+    """Up to `most` of every class."""
+    return np.sort(np.concatenate([draw(rows[labels[rows] == each], most, seed) for each in np.unique(labels[rows])]))
+
+
 def in_parts(rows: Rows) -> list[Rows]:
     return np.array_split(rows, len(rows) // PART + 1)
 

@@ -17,9 +17,12 @@ import pandas as pd
 from pyarrow import parquet
 
 from edgeids.errors import InputError
+from edgeids.sources.spelling import DECIMAL_COMMA, DECIMAL_POINT
 from edgeids_trainer.tables.layouts import Layout
 
 TABLE_NAME = re.compile(r"^[^.].*\.(parquet|(csv|tsv|txt)(\.(gz|xz|bz2|zst|zip))?)$", re.IGNORECASE)
+NUMBER = re.compile(r"\W?(\d+[.,]\d+|\d{1,3}([., \u00a0]\d{3})+([.,]\d+)?)([eE][-+]?\d+)?\W?")
+NOTES = re.compile(r"^(read.?me|licen[cs]e)", re.IGNORECASE)
 CHUNK = 25_000  # rows
 MAX_COLUMNS = 2000
 HEAD = 30  # lines among which the header must be
@@ -40,11 +43,11 @@ class TableFile:
     def __init__(self, path: Path, layout: Layout) -> None:
         self.path = path
         self.is_test = bool(layout.test_files and re.search(layout.test_files, path.name.lower()))
-        self.separator, self._skipped = ",", 0
+        self.separator, self._skipped, self.decimal_comma = ",", 0, False
         with self._reading():
             names = parquet.read_schema(path).names if self._is_parquet else self._find_header()
         self.columns = _distinct([str(name).strip().lower() for name in names])
-        if len(names) == len(layout.header) and self.columns[0] != layout.header[0] and not self._is_parquet:
+        if len(names) == len(layout.header) > 0 and self.columns[0] != layout.header[0] and not self._is_parquet:
             self.columns, self._skipped = list(layout.header), self._skipped - 1
 
     def _find_header(self) -> list[str]:
@@ -56,8 +59,17 @@ class TableFile:
         for number, cells in enumerate(splits[self.separator], 1):
             if sum(bool(cell.strip()) for cell in cells) > max(widths[self.separator] / 2, 1):
                 self._skipped = number
+                self._find_decimal_mark([cell for line in splits[self.separator][number:] for cell in line])
                 return cells
         return []
+
+    def _find_decimal_mark(self, cells: list[str]) -> None:
+        numbers = [cell for cell in cells if NUMBER.fullmatch(cell.strip()) and cell.count(".") < 3]  # no address
+        has_commas, has_points = (any(map(mark.search, numbers)) for mark in (DECIMAL_COMMA, DECIMAL_POINT))
+        self.decimal_comma = has_commas and not has_points
+        doubtful = [cell for cell in numbers if "," in cell]
+        if doubtful and not (has_commas or has_points or self.separator == ","):
+            raise ValueError(f"the comma in {doubtful[0]} may mark decimals or thousands; save it with decimal points")
 
     @property
     def _is_parquet(self) -> bool:
@@ -101,7 +113,7 @@ def find_files(place: Path, name: str, layout: Layout) -> list[TableFile]:
     paths = [path for path in sorted(place.rglob("*")) if TABLE_NAME.search(path.name) and path.is_file()]
     for pattern in layout.files if place.is_dir() else ("",):
         named = [path for path in paths if re.search(pattern, path.name.lower())] if place.is_dir() else [place]
-        files = [TableFile(path, layout) for path in named]
+        files = [TableFile(path, layout) for path in named if path == place or not NOTES.search(path.name)]
         if files := [file for file in files if set(layout.marks) <= set(file.columns)]:
             break
     else:

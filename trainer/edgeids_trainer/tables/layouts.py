@@ -116,7 +116,7 @@ LAYOUTS = {
     "table": Layout(
         labels=_names("label class attack_type attack_cat category type target attack"),
         leaks=_names("""
-            id index uid flow?id unnamed:* ts time timestamp date datetime ip *[_.]ip *[_.]port *[_.]mac
+            id index uid flow?id unnamed:* ts time timestamp date datetime ip *[!a-z]ip *[!a-z]port *[!a-z]mac
             srcip dstip sport dport saddr daddr
         """),
     ),

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from edgeids.errors import InputError
 from edgeids.models.bundle import NORMAL
-from edgeids_trainer.datasets.problem import Problem, Rows, draw, in_parts
+from edgeids_trainer.datasets.problem import Problem, Rows, draw, draw_each, in_parts
 from edgeids_trainer.recipe import ModelRecipe
 from edgeids_trainer.tables.preparation import Preparation
 from edgeids_trainer.tables.table import Matrix, Table, spool
@@ -98,8 +98,7 @@ def split(table: Table, recipe: ModelRecipe, clean: bool, most_rows: int | None 
     parts: Iterator[Matrix] = (preparation(table.values[part]) for part in in_parts(np.arange(len(labels))))
     if steps.smote:
         is_early = recipe.paper.oversamples_first and not clean
-        source = rows if is_early else training
-        source = np.concatenate([draw(source[labels[source] == each], steps.smote, seed) for each in np.unique(labels)])
+        source = draw_each(rows if is_early else training, labels, steps.smote, seed)
         more, more_labels = _smote(preparation(table.values[source]), labels[source], steps.smote, seed)
         added, labels = len(labels) + np.arange(len(more)), np.concatenate([labels, more_labels])
         parts = chain(parts, [more])

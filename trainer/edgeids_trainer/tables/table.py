@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from edgeids.errors import InputError
 from edgeids.models.bundle import NORMAL
+from edgeids.sources.spelling import DECIMAL_COMMA, quantity
 from edgeids.text import counted
 from edgeids_trainer.datasets.examples import warn
 from edgeids_trainer.datasets.families import class_of
@@ -21,9 +23,7 @@ from edgeids_trainer.tables.files import TableFile, find_files
 from edgeids_trainer.tables.layouts import LAYOUTS
 
 MISSING = ("", "-", "?", "nan", "na", "n/a", "none", "null", "inf", "-inf", "infinity", "-infinity")
-TRUTH = {"true": 1.0, "false": 0.0}
 HEXADECIMAL = re.compile("0x[0-9a-f]{1,16}")
-DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?")
 LARGEST = 1e30
 MAX_WORDS = 1000  # of a text column; later ones all count as one
 MAX_CLASSES = 100
@@ -40,12 +40,11 @@ def spool(parts: Iterable[Matrix], width: int) -> Matrix:
         return np.asarray(np.memmap(file, np.float32, "r")).reshape(-1, width)
 
 
-def _unusual_number(text: str, separator: str) -> float:
+def _unusual_number(text: str, decimal_comma: bool) -> float:
     if HEXADECIMAL.fullmatch(text):
         return int(text, 16)
-    if separator != "," and DECIMAL_COMMA.fullmatch(text):
-        return float(text.replace(",", "."))
-    return TRUTH.get(text, np.nan)
+    number = None if text.count(".") > 2 else quantity(text, decimal_comma or bool(DECIMAL_COMMA.search(text)))
+    return np.nan if number is None else number
 
 
 class Column:
@@ -64,9 +63,11 @@ class Column:
         """Each different spelling, and its number or NaN."""
         texts = np.array(cells.cat.categories, object)
         numbers = np.array(pd.to_numeric(texts, errors="coerce"), float)
+        if file.decimal_comma:
+            numbers[["." in text for text in texts]] = np.nan
         for at in np.flatnonzero(~np.isfinite(numbers)):
-            texts[at] = texts[at].strip().lower()
-            numbers[at] = _unusual_number(texts[at], file.separator)
+            texts[at] = normalize("NFKC", texts[at]).strip().lower()
+            numbers[at] = _unusual_number(texts[at], file.decimal_comma)
         return texts, np.where(np.abs(numbers) < LARGEST, numbers, np.nan)
 
     def survey(self, cells: pd.Series, file: TableFile) -> None:
@@ -82,10 +83,16 @@ class Column:
         if 2 * self._texts > self._numbers or is_spelled_twice:
             self.words = sorted({self._word(*pair) for pair in self._spellings.items()})[:MAX_WORDS]
 
+    @property
+    def is_dirty(self) -> bool:
+        return self.words is None and self._texts > 0
+
     def _word(self, text: str, number: float) -> str:
         if self._as_spelled:
             return text
-        return ("" if text in MISSING else text) if np.isnan(number) else f"{number:g}"
+        if np.isnan(number) or re.search("[a-z]", text):
+            return "" if text in MISSING else text
+        return f"{number:.15g}"
 
     def values(self, cells: pd.Series, file: TableFile) -> Matrix:
         texts, numbers = self._parse(cells, file)
@@ -150,6 +157,8 @@ class Table:
                 shifted += int((~chunk[aligned[0]].astype(str).str.contains(aligned[1])).sum())
         for column in self.columns:
             column.settle()
+        if dirty := [column.name for column in self.columns if column.is_dirty]:
+            warn(f"cells that are not numbers count as missing in: {', '.join(dirty)}")
         if unlabelled := counts.pop("", 0):
             warn(f"left out {counted(unlabelled, 'row')} with no label")
         if shifted:
