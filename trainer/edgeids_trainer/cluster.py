@@ -1,15 +1,20 @@
 """Where joblib's work runs: on this machine's cores, or on a Dask or Ray cluster."""
 
+import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import islice
+from typing import Any
 
-from joblib import effective_n_jobs, parallel_config
+from joblib import Parallel, effective_n_jobs, parallel_config
+from joblib.parallel import get_active_backend
 
 from edgeids.errors import InputError
 from edgeids.text import counted
 
 TIMEOUT_S = 15
+JOBS_A_CORE = 32  # in one batch
 
 
 def _dask(address: str, stack: ExitStack) -> None:
@@ -22,7 +27,7 @@ def _ray(address: str, stack: ExitStack) -> None:
     import ray
     from ray.util.joblib import register_ray
 
-    ray.init("auto" if address == "ray" else address, logging_level="error", log_to_driver=False)
+    ray.init("auto" if address == "ray" else address, logging_level=logging.ERROR, log_to_driver=False)
     stack.callback(ray.shutdown)
     register_ray()
 
@@ -52,3 +57,14 @@ def workers(cluster: str | None, jobs: int) -> Iterator[None]:
         if cluster:
             print(f"Working on a {backend} cluster with {counted(effective_n_jobs(jobs), 'core')}", file=sys.stderr)
         yield
+
+
+def results(jobs: Iterable[Any]) -> Iterator[Any]:
+    """Of joblib's delayed calls, in order, and never all in memory. Ray cannot stream them, so it gets batches."""
+    if get_active_backend()[0].supports_return_generator:
+        yield from Parallel(return_as="generator")(jobs)
+        return
+    waiting, size = iter(jobs), JOBS_A_CORE * effective_n_jobs(None)
+    with Parallel() as parallel:
+        while batch := list(islice(waiting, size)):
+            yield from parallel(batch)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import delayed
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
@@ -14,7 +14,7 @@ from edgeids.errors import InputError
 from edgeids.models.bundle import CLASSES, Levels
 from edgeids.text import counted, printable
 from edgeids_trainer.cli.options import add_workers
-from edgeids_trainer.cluster import workers
+from edgeids_trainer.cluster import results, workers
 from edgeids_trainer.datasets import store
 from edgeids_trainer.datasets.examples import TEST, TRAIN, VALIDATION, Example
 from edgeids_trainer.datasets.labelling import sample
@@ -48,7 +48,7 @@ def run(options: Namespace) -> int:
     def parts() -> Iterator[tuple[store.Entry, Levels, NDArray[np.int8]]]:
         jobs = (delayed(sample)(example, recipe, most, is_lab) for example, most, is_lab in work)
         with workers(options.cluster, options.jobs), progress("Extracting", len(work)) as step:
-            for (example, *_), part in zip(work, Parallel(return_as="generator")(jobs), strict=True):
+            for (example, *_), part in zip(work, results(jobs), strict=True):
                 counts.update(part.labels.tolist())
                 remarks.extend(part.remarks)
                 step()

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from edgeids_trainer.datasets.problem import Problem, Rows, draw
+from edgeids_trainer.datasets.problem import Problem, Rows, draw, draw_each
 from edgeids_trainer.networks.architectures import build, cnn_bilstm
 from edgeids_trainer.networks.training import outputs, train
 from edgeids_trainer.progress import progress
@@ -58,7 +58,8 @@ def rank(problem: Problem, recipe: SelectionRecipe, keep: int, seed: int) -> dic
             model.set_weights([old if old.shape == new.shape else old.take(kept, axis=-2) for old, new in pairs])
         train(model, problem.on(draw(problem.training, size, seed), problem.validation[:0]), NETWORK, seed)
         seed += 1
-        rises = _losses(model, problem, draw(problem.training, max(int(size * SCORED_SHARE), 500), seed), seed)
+        scored = max(int(size * SCORED_SHARE), 500) // len(problem.classes) + 1
+        rises = _losses(model, problem, draw_each(problem.training, problem.labels, scored, seed), seed)
         order = np.argsort(-rises, kind="stable")
         if len(order) <= keep or not recipe.rounds:
             return {problem.features[column]: float(rises[column]) for column in order[:keep]}

@@ -7,16 +7,17 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 BINS = 32
+ROWS_A_CELL = 20  # of two features' joint table; with fewer, any two would seem related
 
 Codes = NDArray[np.intp]
 
 
 def binned(values: NDArray[Any]) -> Codes:
     """Features by rows. The bins are quantiles of the different values, so a feature that is mostly 0 keeps detail."""
-    codes = []
+    codes, bins = [], int(np.clip(round((len(values) / ROWS_A_CELL) ** 0.5), 2, BINS))
     for column in values.T:
         different, places = np.unique(column, return_inverse=True)
-        codes.append(places * min(BINS, len(different)) // len(different))
+        codes.append(places * min(bins, len(different)) // len(different))
     return np.array(codes)
 
 

@@ -108,12 +108,12 @@ def spider_monkeys(values: NDArray[Any], labels: Codes, recipe: SelectionRecipe,
     def rate(positions: Floats) -> Floats:
         subsets = [chosen(position) for position in positions]
         new = {subset.tobytes(): subset for subset in subsets if subset.tobytes() not in known}
-        found = Parallel()(delayed(_fitness)(values, labels, subset) for subset in new.values())
+        found = parallel(delayed(_fitness)(values, labels, subset) for subset in new.values())
         known.update(zip(new, found, strict=True))
         return np.array([known[subset.tobytes()] for subset in subsets])
 
-    troop = Troop(rate, recipe.population, values.shape[1], seed)
-    with progress("Foraging", recipe.generations) as step:
+    with Parallel() as parallel, progress("Foraging", recipe.generations) as step:
+        troop = Troop(rate, recipe.population, values.shape[1], seed)
         for perturbation in np.linspace(0.1, 0.4, recipe.generations):
             troop.forage(perturbation)
             step()
