@@ -10,7 +10,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 demo: .venv/installed
 	@$(BIN)/edgeids replay examples/plant.pcap.gz
 
-test: .venv/installed .venv/tools
+test: .venv/installed .venv/tools .venv/tflite-runtime
 	$(BIN)/pytest
 
 lint: .venv/tools
@@ -41,6 +41,10 @@ lock:
 	@rm -rf build
 	@$(PIP) .
 	@touch $@
+
+# The last release under that name, which the int8 files must still run on. It has no wheel for Python 3.12 or later.
+.venv/tflite-runtime: | .venv/pyvenv.cfg
+	-$(BIN)/pip install --quiet --disable-pip-version-check --target $@ tflite-runtime==2.14.0 'numpy==1.26.*'
 
 .venv/tools: requirements-dev.txt | .venv/pyvenv.cfg
 	$(PIP) --requirement requirements-dev.txt

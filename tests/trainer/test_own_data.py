@@ -9,6 +9,7 @@ from edgeids.errors import InputError
 from edgeids_trainer.datasets.manifest import read_manifest
 from support import ROOT, TRAINER, Replay, run
 from support.packets import START, Session, frame, port_scan, write
+from support.training import train
 
 POLL = bytes.fromhex("0001 0000 0006 01 03 0064 000a")
 
@@ -22,12 +23,6 @@ def polling(master="10.0.0.1", seconds=120):
 
 def scans(attacker):
     return [packet for n in range(6) for packet in port_scan(attacker, f"10.0.1.{n + 1}", 40 + 20 * n, 30 + 11 * n)]
-
-
-def train(*arguments):
-    done = run(TRAINER, *arguments, timeout=600)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +109,7 @@ def test_a_manifest_is_read_as_people_save_it(tmp_path, text):
     [
         ("a.pcap,recon,10.0.0.66,03/04/2024 10:00", "day or its month first"),
         ("a.pcap,recon,10.0.0.666", "neither an IP nor a MAC"),
+        ("a.pcap,recon,10.0.0.66,45377.5868", "spreadsheet"),
         ("a.pcap,sabotage", "is not one of"),
         ("b.pcap,recon", "no capture"),
     ],
