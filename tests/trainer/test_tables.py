@@ -196,12 +196,13 @@ def test_the_clean_protocol_lets_nothing_of_the_test_rows_into_training(tmp_path
         keys[papers.test[papers.test < real]], keys[papers.problem.training[papers.problem.training < real]]
     ).any()
 
-    problem, test, preparation, _ = split(table, recipe, clean=True)
+    problem, test, preparation, _, origins = split(table, recipe, clean=True)
+    keys, real = keys[origins], len(origins)
     learned = problem.training[problem.training < real]
     assert test.max() < real
     assert not np.isin(keys[test], keys[learned]).any()
     assert not np.isin(problem.previous[problem.training], test).any()
-    assert preparation(table.values[learned]).mean(axis=0) == pytest.approx(0, abs=1e-4)
+    assert preparation(table.values[origins[learned]]).mean(axis=0) == pytest.approx(0, abs=1e-4)
     assert len(set(np.bincount(problem.labels[problem.training]))) == 1
     assert problem.inputs(test).shape == (len(test), 4, 7)
 

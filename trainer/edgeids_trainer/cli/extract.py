@@ -58,7 +58,10 @@ def run(options: Namespace) -> int:
                     part.labels,
                 )
 
-    store.write(options.out, examples.sources(), parts())
+    try:
+        store.write(options.out, examples.sources(), parts())
+    except OSError as error:
+        raise InputError(f"{options.out} cannot be written: {error.strerror}") from None
     for remark in remarks:
         print(printable(remark))
     if held_back := len(found.only(TEST).captures):

@@ -42,6 +42,7 @@ class Split(NamedTuple):
     test: Rows
     preparation: Preparation
     method: str
+    origins: Rows  # where each row is in the table; SMOTE's come after these
 
 
 def stratified(rows: Rows, labels: NDArray[np.integer], share: float, seed: int) -> tuple[Rows, Rows]:
@@ -86,7 +87,8 @@ def split(table: Table, recipe: ModelRecipe, clean: bool, most_rows: int | None 
         raise InputError(f"at least {LEAST_ROWS} different rows are needed to learn from, and there are {len(rows)}")
     if most_rows and len(rows) > most_rows:
         rows = stratified(rows, labels, 1 - most_rows / len(rows), seed)[0]
-    everything = np.union1d(rows, test)
+    origins = np.union1d(rows, test)  # from here on, a row's number is its place among these
+    rows, test, labels = np.searchsorted(origins, rows), np.searchsorted(origins, test), labels[origins]
 
     def divide(rows: Rows) -> tuple[Rows, Rows, Rows]:
         rest, held = (rows, test) if len(test) else stratified(rows, labels, share, seed)
@@ -94,12 +96,12 @@ def split(table: Table, recipe: ModelRecipe, clean: bool, most_rows: int | None 
 
     training, validation, held = divide(rows)
     fitting = draw(training if clean else rows, FITTING_ROWS, seed)
-    preparation = Preparation(steps, table.columns, table.values[fitting])
-    parts: Iterator[Matrix] = (preparation(table.values[part]) for part in in_parts(np.arange(len(labels))))
+    preparation = Preparation(steps, table.columns, table.values[origins[fitting]])
+    parts: Iterator[Matrix] = (preparation(table.values[part]) for part in in_parts(origins))
     if steps.smote:
         is_early = recipe.paper.oversamples_first and not clean
         source = draw_each(rows if is_early else training, labels, steps.smote, seed)
-        more, more_labels = _smote(preparation(table.values[source]), labels[source], steps.smote, seed)
+        more, more_labels = _smote(preparation(table.values[origins[source]]), labels[source], steps.smote, seed)
         added, labels = len(labels) + np.arange(len(more)), np.concatenate([labels, more_labels])
         parts = chain(parts, [more])
         training, validation, held = (
@@ -114,6 +116,6 @@ def split(table: Table, recipe: ModelRecipe, clean: bool, most_rows: int | None 
     values = spool(parts, len(preparation.features))
     problem = TableProblem(values, preparation.features, labels, classes, weights, training, validation)
     problem.length, problem.previous = steps.window, np.arange(len(labels))
-    for part in (training, validation, held) if clean else (everything,):
+    for part in (training, validation, held) if clean else (np.arange(len(origins)),):
         problem.previous[part[1:]] = part[:-1]
-    return Split(problem, held, preparation, method)
+    return Split(problem, held, preparation, method, origins)

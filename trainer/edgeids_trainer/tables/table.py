@@ -33,11 +33,14 @@ Matrix = NDArray[np.float32]
 
 def spool(parts: Iterable[Matrix], width: int) -> Matrix:
     """The parts, one below the other, in a temporary file that is mapped into memory."""
-    with tempfile.TemporaryFile() as file:
-        for part in parts:
-            file.write(part.astype(np.float32).tobytes())
-        file.flush()
-        return np.asarray(np.memmap(file, np.float32, "r")).reshape(-1, width)
+    try:
+        with tempfile.TemporaryFile() as file:
+            for part in parts:
+                file.write(part.astype(np.float32).tobytes())
+            file.flush()
+            return np.asarray(np.memmap(file, np.float32, "r")).reshape(-1, width)
+    except OSError as error:
+        raise InputError(f"the table cannot be kept in {tempfile.gettempdir()}: {error.strerror}; set TMPDIR") from None
 
 
 def _unusual_number(text: str, decimal_comma: bool) -> float:
