@@ -19,6 +19,12 @@ mqtt:                           # with no url, alerts go only to the log and to 
   # tls:
   #   ca_file: broker-ca.pem    # if the broker's certificate is home-made
 
+syslog:
+  # url: udp://siem.example     # a copy of each alert; or tcp://
+
+console:                        # at http://127.0.0.1:8470/ by default
+  # listen: 0.0.0.0:8470        # for other machines; first put a password in /etc/edgeids/console-password
+
 devices:                        # names to use in alerts, by IP address, range or MAC address
   # 10.0.0.5: Boiler PLC
 

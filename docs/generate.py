@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from edgeids import catalogue, detectors
+from edgeids.alerts import techniques
 from edgeids.alerts.findings import Signature
 
 NOTE = "<!-- Written by docs/generate.py. -->"
@@ -48,7 +49,8 @@ def all_signatures() -> list[Signature]:
 
 def signatures() -> str:
     table = "".join(
-        f"| {one.id} | {one.title} | {one.family} | {'notice' if one.notice else one.severity} | {one.technique} |\n"
+        f"| {one.id} | {one.title} | {one.family} | {'notice' if one.notice else one.severity} | "
+        f"{one.technique} {techniques.NAMES[one.technique]} |\n"
         for one in all_signatures()
     )
     return f"""# Signatures
@@ -57,6 +59,9 @@ def signatures() -> str:
 
 Every kind of alert and notice. An id keeps its meaning, and its first two digits name the detector: 91 `model`,
 92 `protocol`, 93 `baseline`, 94 `telemetry`, 95 `novelty`.
+
+Techniques are those of MITRE ATT&CK® {techniques.VERSION}, for ICS and for Enterprise. That version renumbered T0855
+to T1692.001, T0856 to T1692.002 and T1562 to T1685, so a tool with older data will not know those three.
 
 | id | title | family | severity | ATT&CK |
 | --- | --- | --- | --- | --- |

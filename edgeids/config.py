@@ -7,9 +7,11 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from edgeids.alerts.settings import Journal, Mqtt, Suppression
+from edgeids.alerts.settings import Journal, Mqtt, Suppression, SyslogSettings
 from edgeids.baseline.settings import BaselineSettings
+from edgeids.console.settings import ConsoleSettings
 from edgeids.errors import InputError
+from edgeids.evidence.settings import EvidenceSettings
 from edgeids.features.traffic import Sizes
 from edgeids.section import Address, Network, Parsed
 from edgeids.section import Section as Section
@@ -57,6 +59,9 @@ class Settings(Section, frozen=True):
     capture: Capture = Capture()
     networks: Annotated[tuple[Network, ...], Meta(max_length=1000)] = LOCAL_NETWORKS
     mqtt: Mqtt = Mqtt()
+    syslog: SyslogSettings = SyslogSettings()
+    console: ConsoleSettings = ConsoleSettings()
+    evidence: EvidenceSettings = EvidenceSettings()
     devices: Annotated[dict[Address, Name], Meta(max_length=10_000)] = field(default_factory=dict)
     suppress: Annotated[tuple[Suppression, ...], Meta(max_length=1000)] = ()
     baseline: BaselineSettings = BaselineSettings()

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from edgeids.alerts.eve import Record, alert_record, stats_record
 from edgeids.alerts.findings import Finding
-from edgeids.alerts.incidents import Incidents
+from edgeids.alerts.incidents import Incident, Incidents
 from edgeids.alerts.site import review
 from edgeids.config import Settings
 from edgeids.decode.packet import SECOND, Frames
@@ -25,6 +25,16 @@ if TYPE_CHECKING:
     from edgeids.models.autoencoder import Autoencoder
     from edgeids.telemetry.keeper import Telemetry
     from edgeids.telemetry.site import Onlooker
+
+
+class Watcher(Protocol):
+    """Looks on, for the report, the console or the evidence. It changes no verdict."""
+
+    def see(self, seen: Observations) -> None:
+        """The detectors have judged this, and their findings are about to be filed."""
+
+    def filed(self, finding: Finding, incident: Incident, record: Record | None) -> None:
+        """`record` is the finding's alert, if it makes one. It has not been emitted yet."""
 
 
 class Pipeline:
@@ -50,6 +60,7 @@ class Pipeline:
         self.novelty: NoveltyDetector | None = None
         self._onlookers: list[Onlooker] = []
         self.incidents = Incidents(settings.sensor)
+        self.watchers: list[Watcher] = []
         self.alerts = 0
         self.notices = 0
         self.suppressed = 0
@@ -83,19 +94,19 @@ class Pipeline:
         return clock.seconds(clock.now) if clock.started else self._ticked
 
     def feed(self, frames: Frames) -> None:
-        """Process frames. Judging waits for a full batch, a `tick` or `finish`."""
+        """Process frames. Judging waits for a full batch, `judge`, `tick` or `finish`."""
         while self.traffic.consume(frames):
-            self._judge()
+            self.judge()
 
     def tick(self, now: float) -> None:
         """No packet from before this time is still to come: close the seconds that are over, and judge."""
         self._ticked = now
         self.traffic.tick(int(now * SECOND))
-        self._judge()
+        self.judge()
 
     def finish(self) -> None:
         self.traffic.flush()
-        self._judge(is_last=True)
+        self.judge(is_last=True)
         if self.telemetry:
             self.telemetry.save()
 
@@ -119,11 +130,13 @@ class Pipeline:
             self.telemetry.follow(changes)
         return changes
 
-    def _judge(self, is_last: bool = False) -> None:
+    def judge(self, is_last: bool = False) -> None:
         seen = Observations(self.now, *self.traffic.take())
         findings = self._reviewed(finding for detector in self.detectors for finding in detector.judge(seen))
         if self.site:
             findings += self._reviewed(self.site.judge(seen, findings, is_last))
+        for watcher in self.watchers:
+            watcher.see(seen)
         self._file(findings)
         self.incidents.expire(seen.now)
 
@@ -139,6 +152,8 @@ class Pipeline:
                 self.notices += finding.signature.notice
                 self.alerts += not finding.signature.notice
                 records.append(alert_record(alert, self.settings.sensor))
+            for watcher in self.watchers:
+                watcher.filed(finding, self.incidents.latest, records[-1] if alert else None)
             if self.site:
                 self.site.filed(finding, alert)
         if self.site:  # first, so that an incident can be accepted as soon as anyone hears of it

@@ -5,6 +5,8 @@ settings:
   memory_mb: 256
   capture:
     ring_mb: 8
+  evidence:
+    buffer_mb: 2
   tables:
     flows: 16384
     devices: 2048

@@ -69,7 +69,9 @@ first_wired_interface() {
 make_settings() {
     id edgeids &>/dev/null || useradd --system --user-group --home-dir /var/lib/edgeids --shell /usr/sbin/nologin edgeids
     install -d -g edgeids -m 750 "$ETC"
-    [[ -e $ETC/mqtt-password ]] || install -m 600 /dev/null "$ETC/mqtt-password"
+    for secret in "$ETC"/{mqtt,console}-password; do
+        [[ -e $secret ]] || install -m 600 /dev/null "$secret"
+    done
     [[ ! -e $ETC/config.yaml ]] || return 0
     interface=${interface:-$(first_wired_interface)}
     local text

@@ -44,5 +44,6 @@ class Finding(Struct, frozen=True, kw_only=True):
     attacker: Party = Party()
     victim: Party = Party()
     conversation: Conversation | None = None
+    span: float = 0.0  # seconds of traffic, up to `time`, that it describes
     subject: str = ""  # keeps incidents apart that share an attacker and a family: a topic, an operation
     context: dict[str, Any] = {}  # more keys for `alert.context`

@@ -70,6 +70,14 @@ class Incidents:
     def __len__(self) -> int:
         return len(self._open)
 
+    def __contains__(self, incident_id: str) -> bool:
+        return incident_id in self._open
+
+    @property
+    def latest(self) -> Incident:
+        """The one that the last finding went into."""
+        return next(reversed(self._open.values()))
+
     def add(self, finding: Finding) -> Alert | None:
         self.expire(finding.time)
         incident = self._match(finding) or self._start(finding)

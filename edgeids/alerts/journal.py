@@ -4,7 +4,7 @@ Each commit reaches the disk before it returns, and nothing is written while the
 """
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,6 +94,14 @@ class Journal:
 
     def close(self) -> None:
         self._database.close()
+
+
+def latest(path: Path, most: int) -> Iterator[bytes]:
+    """The last alerts, and the last notices, each oldest first. A journal that cannot be read has none."""
+    query = f"{SELECT} WHERE number IN (SELECT number FROM records WHERE event_type = ? ORDER BY number DESC LIMIT ?)"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=1)) as database:
+        for event_type in ("alert", "notice"):
+            yield from (row[1] for row in database.execute(f"{query} ORDER BY number", (event_type, most)))
 
 
 def set_aside(path: Path, most: int) -> list[Entry]:

@@ -87,6 +87,24 @@ class Mqtt(Section, frozen=True):
             raise InputError(f"--mqtt: {error}") from None
 
 
+class SyslogUrl(Parsed):
+    def __init__(self, text: str) -> None:
+        try:
+            parts = urlsplit(text if "://" in text else f"udp://{text}")
+            self.is_stream = {"udp": False, "tcp": True}[parts.scheme]
+            self.host = (parts.hostname or "").encode("idna").decode()
+            self.port = parts.port or 514
+            if not self.host or " " in self.host or "@" in text or parts.path.strip("/") or parts.query:
+                raise ValueError
+        except (ValueError, KeyError):
+            raise ValueError("a syslog server is written udp://HOST[:PORT] or tcp://HOST[:PORT]") from None
+        super().__init__(f"{parts.scheme}://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}")
+
+
+class SyslogSettings(Section, frozen=True):
+    url: SyslogUrl | None = None
+
+
 class Journal(Section, frozen=True):
     records: Annotated[int, Meta(ge=100, le=10_000_000)] = 100_000
     eve_file: Path | None = None  # by default, eve.json in the state folder

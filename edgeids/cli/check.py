@@ -54,9 +54,12 @@ def _report(part: str, verdict: str, text: str) -> str:
 
 
 def _settings(settings: Settings, options: Namespace) -> Results:
+    from edgeids.console.access import Access
     from edgeids.sources.bpf import compile_filter
 
     compile_filter(settings.capture.filter)
+    if settings.console.enabled:
+        Access(settings.console)
     yield OK, f"{config_file(options) or 'the defaults'}; sensor {settings.sensor}, profile {settings.profile}"
     for rule in settings.suppress:
         if has_expired(rule, time.time()):

@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from edgeids.alerts.eve import Record
-from edgeids.cli import warn
+from edgeids.cli import warn as print_warning
 from edgeids.config import Settings, load_settings
+from edgeids.decode.packet import Frames
 from edgeids.errors import InputError
 from edgeids.features.traffic import Traffic
 from edgeids.models import bundle
 from edgeids.pipeline import Pipeline
-from edgeids.sources.captures import Capture, find_captures
+from edgeids.sources.captures import Capture, Warn, find_captures
 from edgeids.sources.recordings import is_recording, open_recording
-from edgeids.text import counted
+from edgeids.text import counted, printable
 
 if TYPE_CHECKING:
     from edgeids.baseline.memory import Baseline
@@ -49,6 +50,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--baseline", type=Path, metavar="FILE", help="with --learn-for, save to it; without, judge by it"
     )
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write one page that explains it all")
+    parser.add_argument("--evidence", type=Path, metavar="DIR", help="also write a small capture for each incident")
 
 
 def print_json(record: Record) -> None:
@@ -57,18 +60,31 @@ def print_json(record: Record) -> None:
 
 
 def run(options: Namespace) -> int:
+    warnings: list[str] = []
+
+    def warn(message: str) -> None:
+        warnings.append(message)
+        print_warning(message)
+
     settings = load_settings(options.config, options.profile)
     recorded = list(filter(is_recording, options.captures))
     recordings = [open_recording(path, settings.telemetry.day_first) for path in recorded]
     captures = find_captures([path for path in options.captures if path not in recorded], warn)
     if captures and recordings:
         raise InputError(f"{recorded[0]} is telemetry and {captures[0].name} is a capture; replay them one at a time")
+    if recordings and options.evidence:
+        raise InputError(f"--evidence is cut from packets, and {recorded[0]} is telemetry")
     named = list(map(bundle.load_any, options.model))
     model = next((each for each in named[::-1] if isinstance(each, bundle.Bundle)), None) or bundle.load(settings.model)
     novelty = [each for each in named if not isinstance(each, bundle.Bundle)]
     novelty = novelty or [bundle.load_novelty(str(folder)) for folder in settings.novelty]
-    with ExitStack() as stack:
-        baseline = _baseline(options, settings, bool(captures), stack)
+    with ExitStack() as outputs, ExitStack() as stack:
+        if options.report:
+            from edgeids.output import writing
+
+            inputs = [*options.captures, *(one.path for one in captures), options.config, options.baseline]
+            page = outputs.enter_context(writing(options.report, filter(None, inputs)))
+        baseline = _baseline(options, settings, bool(captures), stack, warn)
         sinks: list[Callable[[Record], None]] = [print_json]
         finish, advance = print_json, None
         if not options.json:
@@ -91,20 +107,38 @@ def run(options: Namespace) -> int:
 
         pipeline = Pipeline(settings, model, emit, baseline)
         pipeline.use_novelty(novelty)
+        if options.report:
+            from edgeids.console.report import Report
+
+            report = Report(pipeline)
         if recordings:
             from edgeids.telemetry.replay import replay_recordings
 
             replay_recordings(recordings, pipeline, warn)
+        elif options.evidence:
+            from edgeids.evidence.replayed import ReplayEvidence
+
+            evidence = ReplayEvidence(options.evidence, settings, pipeline)
+            _play(captures, pipeline, evidence.feed, advance)
+            evidence.finish(warn)
         else:
-            _play(captures, pipeline, advance)
-    _warn_of_blind_spots(pipeline.traffic)
-    if pipeline.novelty and (problem := pipeline.novelty.idleness()):
-        warn(problem)
+            _play(captures, pipeline, pipeline.feed, advance)
+        stack.close()  # the report tells of its warnings too
+        _warn_of_blind_spots(pipeline.traffic, warn)
+        if pipeline.novelty and (problem := pipeline.novelty.idleness()):
+            warn(problem)
+        if options.report:
+            names = [Path(capture.name).name for capture in captures] + [path.name for path in recorded]
+            page.write(report.html(names, warnings, options.baseline, options.evidence))
     finish(pipeline.stats())
+    if options.report and not options.json:
+        print(f"Open {printable(str(options.report))} in a browser for the report.")
     return 0
 
 
-def _baseline(options: Namespace, settings: Settings, has_packets: bool, stack: ExitStack) -> "Baseline | None":
+def _baseline(
+    options: Namespace, settings: Settings, has_packets: bool, stack: ExitStack, warn: Warn
+) -> "Baseline | None":
     if not options.baseline and options.learn_for is None:
         return None
     from edgeids.baseline.replayed import replay_baseline
@@ -112,20 +146,22 @@ def _baseline(options: Namespace, settings: Settings, has_packets: bool, stack: 
     return stack.enter_context(replay_baseline(options.baseline, options.learn_for, settings, has_packets, warn))
 
 
-def _play(captures: list[Capture], pipeline: Pipeline, advance: Callable[[int], None] | None) -> None:
+def _play(
+    captures: list[Capture], pipeline: Pipeline, feed: Callable[[Frames], None], advance: Callable[[int], None] | None
+) -> None:
     if pipeline.settings.telemetry.topics:
         pipeline.add_telemetry(captured=True)
     done = 0
     for capture in captures:
         for frames in capture:
-            pipeline.feed(frames)
+            feed(frames)
             if advance:
                 advance(done + capture.position)
         done += capture.position
     pipeline.finish()
 
 
-def _warn_of_blind_spots(traffic: Traffic) -> None:
+def _warn_of_blind_spots(traffic: Traffic, warn: Warn) -> None:
     for link_type, packets in traffic.unsupported.items():
         warn(f"{counted(packets, 'packet')} of link type {link_type} could not be examined: it is not supported")
     if traffic.faults:

@@ -1,5 +1,6 @@
 """`edgeids run`: the service, in the foreground."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 
 from edgeids.service.options import OPTIONS, add_options
@@ -15,6 +16,7 @@ def run(options: Namespace) -> int:
     from edgeids.service import loading, state, systemd
     from edgeids.service.daemon import Daemon
 
+    sys.setswitchinterval(0.001)  # capture waits this long, after each system call, for a thread that is busy
     systemd.start_logging()
     setup = loading.load(options)
     with state.holding(setup.settings.state_dir) as answer:

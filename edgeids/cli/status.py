@@ -98,6 +98,7 @@ def _facts(status: dict[str, Any]) -> list[tuple[str, str]]:
         *facts,
         ("Alerts", f"{raised}, {counted(status['open_incidents'], 'open incident')}"),
         ("Broker", link),
+        ("Console", status["console"] or "off"),
         ("Model", f"{status['model']} ({status['model_hash']})"),
         ("Settings", f"{status['config_hash']}, profile {status['profile']}"),
         ("Service", f"edgeids {status['version']}, {status['memory_mb']} MB"),

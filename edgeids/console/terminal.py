@@ -17,8 +17,10 @@ COLOURS = {1: "bold red", 2: "red", 3: "yellow"}
 PIPED_WIDTH = 120
 
 
-def _party(record: Record, side: str) -> str:
-    return str(record.get(f"{side}_ip") or record.get("ether", {}).get(f"{side}_mac") or "")
+def _party(record: Record, side: str, role: str) -> str:
+    address = record.get(f"{side}_ip") or record.get("ether", {}).get(f"{side}_mac") or ""
+    name = record["alert"]["context"].get(f"{role}_name")
+    return printable(f"{address} ({name})" if name else address)
 
 
 class Terminal:
@@ -73,7 +75,7 @@ class Terminal:
     def _table(self, records: list[Record]) -> Table:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, leading=1)
         table.add_column("When (UTC)", no_wrap=True)
-        table.add_column("Who, to whom", overflow="fold", min_width=17)
+        table.add_column("Who, to whom", overflow="fold", min_width=17, max_width=42)
         table.add_column("What, and why", overflow="fold")
         table.add_column("Sure", justify="right", no_wrap=True)
         for record in records:
@@ -81,11 +83,11 @@ class Terminal:
             is_notice = record["event_type"] == "notice"
             what = Text(alert["signature"], "dim" if is_notice else COLOURS[alert["severity"]])
             what.append(" (notice)" if is_notice else f" ({alert['category']}, severity {alert['severity']})", "dim")
-            victim = _party(record, "dest")
+            attacker, victim = _party(record, "src", "attacker"), _party(record, "dest", "victim")
             table.add_row(
                 context["first_seen"][:19].replace("T", "\n"),
-                Text(printable(_party(record, "src") or "unknown") + (f"\n> {printable(victim)}" if victim else "")),
+                Text((attacker or "unknown" * (bool(victim) and not is_notice)) + f"\n> {victim}" * bool(victim)),
                 Text.assemble(what, "\n", printable(context["explanation"])),
-                f"{min(context['confidence'], 0.99):.0%}",
+                "" if is_notice else f"{min(context['confidence'], 0.99):.0%}",
             )
         return table

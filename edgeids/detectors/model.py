@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from edgeids.alerts.findings import Conversation, Finding, Party
 from edgeids.detectors.base import Observations
 from edgeids.detectors.stories import best_story
@@ -13,12 +15,14 @@ class ModelDetector:
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
         self.judged = 0
+        self.verdicts = np.zeros(0, np.intp)  # the classes of the latest windows
 
     def judge(self, seen: Observations) -> Iterator[Finding]:
         if not seen.windows:
             return
         self.judged += len(seen.windows)
         classes, confidence = self.bundle.judge(as_levels([window.levels for window in seen.windows]))
+        self.verdicts = classes
         for index in classes.nonzero()[0]:
             name = self.bundle.manifest.classes[classes[index]]
             yield self._finding(seen.windows[index], name, float(confidence[index]))
@@ -29,6 +33,7 @@ class ModelDetector:
         target = window.target(story.lead)
         return Finding(
             time=window.time,
+            span=window.span,
             signature=story.signature,
             detector="model",
             explanation=story.tell(window),

@@ -50,6 +50,7 @@ class ProtocolDetector:
         if len(times) == FAULTS and abs(fact.time - times[0]) <= FAULTS_WITHIN_S:
             yield Finding(
                 time=fact.time,
+                span=abs(fact.time - times[0]),
                 signature=MALFORMED[fact.protocol],
                 detector="protocol",
                 explanation=f"{counted(FAULTS, 'message')} in {duration(fact.time - times[0])} broke the "

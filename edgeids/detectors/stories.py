@@ -3,6 +3,7 @@
 Of the stories for a window's class, the one with the most evidence for its kind is told.
 """
 
+from math import expm1
 from string import Formatter
 from typing import NamedTuple
 
@@ -11,6 +12,10 @@ from edgeids.alerts.findings import Signature
 from edgeids.features.windows import Window
 from edgeids.models.bundle import FLOODED
 from edgeids.text import duration
+
+LEISURELY_S = 60
+BURST = 5
+MOST = 0.7
 
 
 class Story(NamedTuple):
@@ -30,9 +35,22 @@ class Story(NamedTuple):
         fields = [field for _, field, _, _ in Formatter().parse(self.words) if field]
         return {name: _total(window, name) for field in fields for name in field.split("/") if name in c.COLUMN}
 
+    def _span(self, window: Window) -> str:
+        """A quiet device's last rows reach back for minutes, which would make a burst sound leisurely."""
+        total = window.total(c.COLUMN[self.counter])
+        if window.span < LEISURELY_S or total < BURST or not self.words.partition(";")[0].endswith("{span}"):
+            return duration(window.span)
+        seconds = 1.0
+        for row in reversed(range(c.ROWS)):
+            total -= _value(window, row, self.counter) / MOST
+            if total <= 0 and seconds < window.span / 10:
+                return f"{duration(window.span)}, most of them in the last {duration(seconds)}"
+            seconds += _value(window, row, "gap")
+        return duration(window.span)
+
     def tell(self, window: Window) -> str:
         target = window.target(self.lead)
-        plain = {"target": (target and target.ip) or "several hosts", "span": duration(window.span)}
+        plain = {"target": (target and target.ip) or "several hosts", "span": self._span(window)}
         told: list[str] = []
         for clause in self.words.split("; "):
             text, is_empty = "", False
@@ -52,6 +70,11 @@ class Story(NamedTuple):
 
 def _total(window: Window, name: str) -> int:
     return round(window.total(c.COLUMN[name]))
+
+
+def _value(window: Window, row: int, name: str) -> float:
+    column = c.COLUMN[name]
+    return c.FEATURES[column].step * expm1(window.levels[row * len(c.FEATURES) + column] / c.LEVELS_PER_E)
 
 
 def _share(part: int, whole: int) -> str:

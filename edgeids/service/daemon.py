@@ -23,6 +23,7 @@ from edgeids.service.health import Changes, Sight
 from edgeids.service.learned import open_baseline
 from edgeids.service.lines import alert_line
 from edgeids.service.loading import Setup, reloadable
+from edgeids.service.outlets import Outlets
 from edgeids.service.signals import Signals
 from edgeids.service.systemd import notify
 from edgeids.sources.live import Live
@@ -56,6 +57,7 @@ class Daemon:
                 from edgeids.service import subscriber
 
                 self.subscriber = subscriber.Subscriber(telemetry, self.settings.mqtt, topics)
+        self.outlets = Outlets(setup, self.pipeline)
         self.live = Live(setup.settings.capture, self._clock_stepped)
         self.faults: dict[str, str] = {}
         self.sight = Sight(self.live, self.pipeline.traffic)
@@ -88,6 +90,7 @@ class Daemon:
             self._guarded(self.detect)
             self._guarded(self.pipeline.finish)
             self._guarded(self._save)
+            self._guarded(self.outlets.close)
             self.live.close()
             if self.subscriber:
                 self.subscriber.close()
@@ -95,10 +98,11 @@ class Daemon:
         log.info("stopped")
 
     def detect(self) -> None:
-        self.live.read(self.pipeline.feed)
+        self.live.read(self.outlets.feed)
         self.pipeline.tick(self.live.now)
         if self.subscriber:
             self.pipeline.report(self.subscriber.findings())
+        self.outlets.advance(self.live.now)
 
     def _save(self) -> None:
         if self.baseline:
@@ -117,6 +121,7 @@ class Daemon:
 
     def _emit(self, record: Record) -> None:
         self.outbox.add(record)
+        self.outlets.add(record)
         log.log(logging.WARNING if record["event_type"] == "alert" else logging.INFO, "%s", alert_line(record))
 
     def _clock_stepped(self, step: float) -> None:
@@ -153,6 +158,7 @@ class Daemon:
         self.pipeline.use_novelty(setup.novelty)
         self.live.configure(self.settings.capture)
         self.outbox.configure(self.settings, setup.broker)
+        self.outlets.configure(self.settings, setup.access)
         if (subscriber := self.subscriber) and self.settings.mqtt.url:
             self._guarded(lambda: subscriber.configure(self.settings.mqtt))
         self._reload_faults = {"restart": f"a restart is needed to apply {', '.join(waiting)}"} if waiting else {}
@@ -169,6 +175,7 @@ class Daemon:
             log.info("health: %s is over", name)
         for name, text in self.faults.items() - before.items():
             log.error("health: %s: %s", name, text)
+        self.outlets.show(self._overview)
         if self.faults != before or now >= self._next_status:
             self._next_status = now + HEARTBEAT_S
             self.outbox.announce(self.status())
@@ -177,6 +184,7 @@ class Daemon:
     def _find_faults(self) -> dict[str, str]:
         settings, traffic = self.settings, self.pipeline.traffic
         faults = self.sight.faults(settings.capture.silent_after_s) | self.outbox.faults() | self._reload_faults
+        faults |= self.outlets.faults()
         if self.subscriber:
             faults |= self.subscriber.faults(settings.capture.silent_after_s)
         if problem := self._unsaved or (self.baseline and self.baseline.problem):
@@ -196,7 +204,7 @@ class Daemon:
         model, feeds = self.pipeline.model.bundle, self.live.feeds.values()
         first, last = self._totals[0], self._totals[-1]
         seconds = max(last[0] - first[0], ROUND_S)
-        counters: dict[str, Any] = self.pipeline.counters() | self.outbox.counters()
+        counters: dict[str, Any] = self.pipeline.counters() | self.outbox.counters() | self.outlets.counters()
         counters["internal_faults"] += self._errors
         if self.subscriber:
             counters["telemetry"] |= self.subscriber.counters()
@@ -222,6 +230,7 @@ class Daemon:
             },
             "counters": {
                 "packets": self.pipeline.traffic.packets,
+                "bytes": self.pipeline.traffic.bytes,
                 "packets_missed": sum(feed.dropped + feed.skipped for feed in feeds),
                 "own_packets": self.live.frames.own_packets,
                 "clock_steps": self.live.clock_steps,
@@ -230,12 +239,15 @@ class Daemon:
             },
         }
 
+    def _overview(self) -> Record:
+        url = self.settings.mqtt.url
+        return self.status() | {"broker": {"url": url.text, "connected": self.outbox.is_connected()} if url else None}
+
     def details(self) -> Record:
         """What `edgeids status` gets."""
-        url = self.settings.mqtt.url
         worst = nsmallest(MAX_LISTED, self.pipeline.incidents, key=_urgency)
-        return self.status() | {
-            "broker": {"url": url.text, "connected": self.outbox.is_connected()} if url else None,
+        return self._overview() | {
+            "console": self.settings.console.url if self.outlets.console else None,
             "incidents": [_summary(incident) for incident in worst],
         }
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from edgeids.broker import Broker
 from edgeids.config import Settings
+from edgeids.console.access import Access
 from edgeids.models import bundle
 from edgeids.service.options import settings_from
 from edgeids.sources.live import check_sources
@@ -17,13 +18,24 @@ if TYPE_CHECKING:
     from edgeids.models.autoencoder import Autoencoder
 
 # These size or place what holds the packets, flows and incidents that a reload must keep.
-NEED_RESTART = ("tables", "state_dir", "networks", "baseline", "telemetry", "capture.ring_mb", "capture.promiscuous")
+NEED_RESTART = (
+    "tables",
+    "state_dir",
+    "networks",
+    "baseline",
+    "telemetry",
+    "capture.ring_mb",
+    "capture.promiscuous",
+    "evidence",
+    "console.enabled",
+)
 
 
 class Setup(NamedTuple):
     settings: Settings
     model: bundle.Bundle
     broker: Broker | None
+    access: Access | None = None  # to the console
     novelty: "Sequence[Autoencoder]" = ()
 
 
@@ -31,9 +43,9 @@ def load(options: Namespace) -> Setup:
     settings = settings_from(options)
     check_sources(settings)
     broker = Broker(settings.mqtt, "run", _identity(settings.sensor)) if settings.mqtt.url else None
-    return Setup(
-        settings, bundle.load(settings.model), broker, [bundle.load_novelty(str(each)) for each in settings.novelty]
-    )
+    access = Access(settings.console) if settings.console.enabled else None
+    novelty = [bundle.load_novelty(str(each)) for each in settings.novelty]
+    return Setup(settings, bundle.load(settings.model), broker, access, novelty)
 
 
 def _identity(sensor: str) -> bytes:

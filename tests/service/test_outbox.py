@@ -101,7 +101,7 @@ def test_a_full_disk_is_reported_and_stops_neither_detection_nor_publishing(plan
         for batch in 1, 2:  # full from the start, then filled while it runs
             raise_alerts(plant, 50 * batch, 50)
             wait_for(lambda batch=batch: len(heard(messages)) == 50 * batch)
-            daemon.wait_for_faults("journal", "eve-file")
+            daemon.wait_for_faults("journal", "eve-file", "evidence", "baseline")
             (daemon.state / "ballast").unlink()
             daemon.wait(lambda status: "journal" not in status["faults"])
             assert by_id(daemon.journal()) == heard(messages)

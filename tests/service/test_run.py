@@ -3,6 +3,7 @@
 import json
 import shutil
 import socket
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,11 @@ def test_systemd_hears_of_readiness_life_reloads_and_the_end(plant):
 
 def test_a_reload_loses_no_packet_and_no_incident(plant):
     sender, sent = plant.client.call(socket.socket, socket.AF_INET, socket.SOCK_DGRAM), []
+    other = Path(shutil.copytree(locate("network"), plant.folder / "other"))
+    manifest = json.loads((other / "manifest.json").read_text())
+    (other / "model.tflite").write_bytes(model := (other / "model.tflite").read_bytes() + bytes(4))
+    manifest |= {"name": "other", "checksums": {"model.tflite": sha256(model).hexdigest()}}
+    (other / "manifest.json").write_text(json.dumps(manifest))
     with sender, plant.daemon(capture={"filter": "tcp or udp"}) as daemon:
         plant.misbehave()
         before = daemon.wait(lambda status: status["incidents"] and status["lag_s"] < 1)
@@ -87,10 +93,10 @@ def test_a_reload_loses_no_packet_and_no_incident(plant):
         base = daemon.status()["counters"]["packets"]
         with repeating(lambda: sent.append(sender.sendto(b"reading", (plant.server.ip, 9999)))):
             for _ in range(3):
-                after = daemon.reload(model="forest", sensor="renamed", capture={"filter": "udp port 9999"})
+                after = daemon.reload(model=str(other), sensor="renamed", capture={"filter": "udp port 9999"})
         daemon.wait(lambda status: status["counters"]["packets"] == base + len(sent))
         assert sent
-        assert (after["sensor"], after["model"]) == ("renamed", "forest")
+        assert (after["sensor"], after["model"]) == ("renamed", "other")
         assert after["config_hash"] != before["config_hash"]
         assert after["model_hash"] != before["model_hash"]
         assert before["incidents"][0]["incident_id"] in [incident["incident_id"] for incident in after["incidents"]]

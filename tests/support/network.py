@@ -68,6 +68,16 @@ class Host:
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(enter).result()
 
+    @contextmanager
+    def entered(self):
+        """This thread, and the programs that it starts, are on the host for a while."""
+        with Path("/proc/thread-self/ns/net").open() as home, Path("/run/netns", self.name).open() as namespace:
+            assert ctypes.CDLL(None).setns(namespace.fileno(), CLONE_NEWNET) == 0
+            try:
+                yield
+            finally:
+                assert ctypes.CDLL(None).setns(home.fileno(), CLONE_NEWNET) == 0
+
     def connect(self, ip, port=MODBUS_PORT):
         return self.call(socket.create_connection, (ip, port), 10)
 
