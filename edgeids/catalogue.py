@@ -45,6 +45,7 @@ class Counter(NamedTuple):
 
 
 COUNTERS: Final[list[Counter]] = []
+SUMS: Final[dict[int, tuple[int, ...]]] = {}  # the counters that are sums of others
 
 
 def level(steps: float) -> i64:
@@ -54,6 +55,10 @@ def level(steps: float) -> i64:
 def _count(name: str, unit: str, meaning: str, lead: int = NO_LEAD, trend: bool = True, step: float = 1.0) -> i64:
     COUNTERS.append(Counter(Feature(name, unit, meaning, step), trend, lead))
     return len(COUNTERS) - 1
+
+
+def _sum(name: str, unit: str, meaning: str, *parts: int) -> None:
+    SUMS[int(_count(name, unit, meaning))] = parts
 
 
 def _both(name: str, unit: str, meaning: str, trend: bool = True, step: float = 1.0) -> i64:
@@ -92,6 +97,7 @@ EMPTY: Final = _count("flows_empty", "flows", "Connections closed without the op
 HELD: Final = _count("flows_held", "flows", "Connections made, less those closed")
 WRONG_PROTOCOL: Final = _count("wrong_protocol", "flows", "Connections that spoke the wrong protocol", PROBING)
 RETRIES: Final = _count("retries", "flows", "New tries at a service that has never come alive")
+SERVICES: Final = _count("services", "services", "Different pairs of host and port tried", NO_LEAD, False)
 NEW_PEERS: Final = _count("new_peers", "hosts", "Hosts tried for the first time")
 NEW_PORTS: Final = _count("new_ports", "ports", "Ports and IP protocols tried for the first time")
 NEW_SERVICES: Final = _count("new_services", "services", "Pairs of host and port tried for the first time")
@@ -172,6 +178,35 @@ MODBUS_RANGES: Final = _count("modbus_new_ranges", "ranges", "Start addresses as
 MODBUS_EXCEPTIONS: Final = _count("modbus_exceptions", "responses", "Modbus requests refused", NO_LEAD, False)
 MODBUS_MISSES: Final = _count("modbus_new_exceptions", "responses", "Refusals of requests made for the first time")
 MODBUS_MALFORMED: Final = _count("modbus_malformed", "requests", "Modbus requests that break the standard")
+
+# Sums of counters that tell of the same thing, so that a model with few features can still see all of them.
+_sum("dead_hosts", "hosts", "New hosts and ARP targets, less those that answered", DEAD_PEERS, ARP_DEAD)
+_sum(
+    "odd_probes",
+    "probes",
+    "Packets, connections and web requests of kinds that only probe",
+    *(ODD_FLAGS, ICMP_PROBES, WRONG_PROTOCOL, HTTP_SENSITIVE),
+)
+_sum(
+    "http_injections",
+    "requests",
+    "Requests with SQL, script, traversal, commands or code",
+    *(HTTP_SQL, HTTP_SCRIPT, HTTP_TRAVERSAL, HTTP_COMMAND, HTTP_UPLOAD),
+)
+_sum(
+    "remote_control",
+    "messages",
+    "Shells served, programs fetched, heartbeats and encoded beacons",
+    *(SHELL_OUTPUT, RAW_PROGRAMS, TELNET_BEATS, HTTP_OPAQUE),
+)
+_sum("dns_carriers", "queries", "DNS queries whose name or record type can carry data", DNS_LONG_NAMES, DNS_TEXT)
+_sum("mqtt_improper", "messages", "Malformed MQTT messages, and new topics under $SYS", MQTT_MALFORMED, MQTT_SYSTEM)
+_sum(
+    "modbus_exploring",
+    "requests",
+    "New Modbus functions, diagnostics, dead units and refusals",
+    *(MODBUS_FUNCTIONS, MODBUS_DIAGNOSTICS, MODBUS_UNITS, MODBUS_MISSES),
+)
 
 SHAPES: Final = [
     Feature("gap", "seconds", "Time since the device's previous row", 0.1),

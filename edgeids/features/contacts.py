@@ -62,6 +62,8 @@ class Contacts:
         out.count(catalogue.OPENED)
         out.count(catalogue.STRAYS if flow.began == flows.STRAY else catalogue.HALF_OPEN)
         known = self.outbound.recall(mix(peer, _port(flow)), now)
+        if not self.outbound.repeated:
+            out.count(catalogue.SERVICES)
         if known == TRIED:
             out.count(catalogue.RETRIES)
             out.aim(catalogue.PROBING)

@@ -21,16 +21,19 @@ class Memory:
 
     def __init__(self, size: i64) -> None:
         self.slots = Slots(size)
+        self.repeated = False  # the key last recalled had been recalled in the same second
 
     def recall(self, key: i64, now: i64) -> i64:
         """What was known of the key. From now on it is at least TRIED."""
         slots = self.slots
         slot = slots.find(key)
         known: i64 = NEW
+        self.repeated = False
         if slot == MISSING:
             slot = slots.claim(key, now)
         elif slots.until[slot] >= now:
             known = ALIVE if slots.until[slot] & 1 else TRIED
+            self.repeated = slots.until[slot] - i64(ALIVE_FOR if known == ALIVE else TRIED_FOR) >= now - now % SECOND
         slots.until[slot] = (now + ALIVE_FOR) | 1 if known == ALIVE else (now + TRIED_FOR) & ~1
         return known
 

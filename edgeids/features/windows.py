@@ -30,6 +30,8 @@ WIDTH: Final = i64(len(catalogue.FEATURES))
 TRENDING: Final = vec[i64]([index for index, counter in enumerate(catalogue.COUNTERS) if counter.trend])
 TREND_COUNT: Final = i64(len(TRENDING))
 FIRST_SHAPE: Final = COUNTER_COUNT + 2 * TREND_COUNT
+PARTS: Final = vec[i64]([part for parts in catalogue.SUMS.values() for part in parts])
+SUM_OF: Final = vec[i64]([whole for whole, parts in catalogue.SUMS.items() for _ in parts])
 PER_STEP: Final = vec[float]([1.0 / feature.step for feature in catalogue.FEATURES])
 EMPTY: Final = bytes(len(catalogue.FEATURES))
 
@@ -96,6 +98,16 @@ class History:
         self.newer_rows: i64 = 0
 
 
+def _complete(device: Device) -> None:
+    """Fill in the counts that follow from others."""
+    counts = device.counts
+    counts[catalogue.PACKETS], counts[catalogue.PACKETS + 1] = device.sent.packets, device.received.packets
+    counts[catalogue.BYTES], counts[catalogue.BYTES + 1] = device.sent.size, device.received.size
+    for index in range(len(PARTS)):
+        if counts[PARTS[index]] != 0.0:
+            counts[SUM_OF[index]] += counts[PARTS[index]]
+
+
 def _begin_batch(device: Device, history: History, is_fresh: bool) -> None:
     sent, received = device.sent, device.received
     first = sent.first if sent.packets and (not received.packets or sent.first < received.first) else received.first
@@ -135,8 +147,9 @@ class Windows:
             _begin_batch(device, history, gap > STALE)
         history.newer_rows += 1
         seconds = float(min(gap, 100 * STALE)) / 1e6
+        _complete(device)
         self._trends(device.counts, history.trends, seconds)
-        self._counts(device, history.newer)
+        self._counts(device.counts, history.newer)
         is_news = self._is_news(history, second, gap > STALE)
         self._put(FIRST_SHAPE, min(seconds, STALE / 1e6))
         self._shape(FIRST_SHAPE + 1, device.sent)
@@ -172,15 +185,12 @@ class Windows:
         trends[index] = value if value > FAINT else 0.0  # a count can be taken back, but not below nothing
         self._put(COUNTER_COUNT + index, value)
 
-    def _counts(self, device: Device, sums: vec[float]) -> None:
-        counts = device.counts
-        counts[catalogue.PACKETS], counts[catalogue.PACKETS + 1] = device.sent.packets, device.received.packets
-        counts[catalogue.BYTES], counts[catalogue.BYTES + 1] = device.sent.size, device.received.size
+    def _counts(self, counts: vec[float], totals: vec[float]) -> None:
         for counter in range(COUNTER_COUNT):
             value = counts[counter]
             if value != 0.0:
                 self._put(counter, value)
-                sums[counter] += value
+                totals[counter] += value
                 counts[counter] = 0.0
 
     def _shape(self, column: i64, timing: Timing) -> None:

@@ -2,8 +2,8 @@
 seed: 1
 
 lab:
-  scenes: 10000
-  held_out_scenes: 2000
+  scenes: 24000
+  held_out_scenes: 5000
   held_out_plants: 2
   held_out_tools: [gobuster, masscan, ncrack, wrk]
   windows_per_scene: 14

@@ -17,7 +17,7 @@ from edgeids.models.bundle import FLOODED, NORMAL
 from edgeids.sources.frames.pcap import Pcap
 from edgeids_trainer.compose.forgery import FORGERIES
 from edgeids_trainer.compose.packets import ARP, FRAMES, Packets, from_frames, load, merge, pcap
-from edgeids_trainer.compose.variation import ROUTER_MAC, Place, degrade, new_place, peers, vary
+from edgeids_trainer.compose.variation import ROUTER_MAC, Place, degrade, new_place, peers, vary, with_encores
 from edgeids_trainer.datasets.examples import Attack, Played
 from edgeids_trainer.lab.plant import Recording, read_index
 from edgeids_trainer.lab.scenario import Act, acts, log_uniform
@@ -87,6 +87,8 @@ class Scene(Struct, frozen=True):
         front = self._perform(act, actor, rng)
         if not len(front):
             return pcap(front, START), []
+        if rng.random() < (0.6 if act.family == NORMAL else 0.25):
+            front = with_encores(front, rng)
         target = Place(int(peers(front)[-1]), 0x0200 << 32 | int(peers(front)[-1]))
         innocent = [other for other in acts().values() if other.family == NORMAL]
         # Many at once on one address is what a busy router with address translation looks like.

@@ -12,6 +12,7 @@ from edgeids_trainer.lab.scenario import Act, log_uniform
 
 MAX_PACKETS = 16_000  # for one act, unless its first seconds alone need more
 MAX_RATE = 6000  # packets a second from all the copies of an act
+PAUSES = (20, 10_000)  # seconds before an encore
 ROUTER_MAC = 0x02FF_0000_0001
 REFLECTORS = (53, 123, 161, 389, 500, 1900, 3702, 11211, 47808, 80, 443, 37810, 10074)
 
@@ -101,6 +102,17 @@ def repeat(packets: Packets, period: float, seconds: float, roam: bool, rng: Ran
         rounds.append(again)
     joined = join(rounds)
     return joined[joined["time"] <= seconds][:limit] if (joined["time"] <= seconds).sum() > 35 else joined[:limit]
+
+
+def with_encores(packets: Packets, rng: Random) -> Packets:
+    """The same again, minutes or hours later. A plant's peers are seldom new, as they all are when a scene begins."""
+    rounds = [packets]
+    for _ in range(rng.choice([1, 1, 2])):
+        again = packets.copy()
+        again["time"] = again["time"] * log_uniform(rng, (0.7, 1.4)) + rounds[-1]["time"][-1] + log_uniform(rng, PAUSES)
+        other_ports(again, rng)
+        rounds.append(again)
+    return join(rounds)
 
 
 def _unanswered(packets: Packets) -> Packets:

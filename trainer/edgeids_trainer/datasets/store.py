@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from edgeids.catalogue import FEATURES, ROWS
+from edgeids.catalogue import COLUMN, FEATURES, ROWS
 from edgeids.errors import InputError
 from edgeids.models.bundle import Levels, Source
 
@@ -47,9 +47,9 @@ class Windows:
         try:
             self.index = msgspec.json.decode((folder / INDEX).read_bytes(), type=Index)
             self.labels = np.fromfile(folder / "labels.i8", np.int8)
-            if self.index.features != [feature.name for feature in FEATURES]:
-                raise ValueError("they were extracted by another version")
-            shape = len(self.labels), ROWS, len(FEATURES)
+            if not set(self.index.features) <= set(COLUMN):
+                raise ValueError("they were extracted by a later version")
+            shape = len(self.labels), ROWS, len(self.index.features)
             self.levels: Levels = np.memmap(folder / "levels.u8", np.uint8, "r", shape=shape)
         except (OSError, ValueError, msgspec.DecodeError) as error:
             raise InputError(f"{folder} holds no usable windows ({error}); run `edgeids-train extract`") from None

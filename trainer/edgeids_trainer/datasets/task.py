@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgeids.catalogue import FEATURES, SHAPES
+from edgeids.catalogue import SHAPES
 from edgeids.errors import InputError
 from edgeids.models.bundle import CLASSES, NORMAL, Scaling
 from edgeids_trainer.datasets.examples import TRAIN, VALIDATION
@@ -12,7 +12,7 @@ from edgeids_trainer.datasets.problem import Inputs, Problem
 from edgeids_trainer.datasets.store import Windows
 
 DIVISOR = 64.0  # from levels to a network's inputs
-SIZES = np.array([feature in SHAPES[1:] and "size" in feature.name for feature in FEATURES])
+SIZES = [feature.name for feature in SHAPES if "size" in feature.name]
 SIZE_NOISE = 0.35  # in input units: about a factor of three
 
 
@@ -39,6 +39,6 @@ class Task(Problem):
 
     def blur(self, inputs: Inputs, numbers: np.random.Generator) -> None:
         """Packet sizes are blurred, since they mostly tell tools apart."""
-        sizes = np.flatnonzero(SIZES[self.columns])
+        sizes = np.flatnonzero(np.isin(self.features, SIZES))
         noise = numbers.normal(0, SIZE_NOISE, (len(inputs), 1, len(sizes)))
         inputs[:, :, sizes] = np.maximum(inputs[:, :, sizes] + noise, 0) * (inputs[:, :, sizes] > 0)

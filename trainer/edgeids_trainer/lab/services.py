@@ -6,10 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-from edgeids_trainer.lab.layout import MQTT_GUARDED, MQTT_OPEN, PASSWORD, SERVER, USER
+from edgeids_trainer.lab.layout import KERBEROS, MQTT_GUARDED, MQTT_OPEN, PASSWORD, SERVER, USER
 
-PROGRAMS = ("mosquitto", "mosquitto_passwd", "nginx", "sshd", "ssh-keygen", "vsftpd", "smbd", "dnsmasq", "openssl")
-WAIT_FOR = (21, 22, 23, 53, 80, 445, 502, MQTT_OPEN)
+PROGRAMS = (
+    *("mosquitto", "mosquitto_passwd", "nginx", "sshd", "ssh-keygen", "vsftpd", "smbd", "dnsmasq", "openssl"),
+    *("krb5kdc", "kdb5_util", "kadmin.local", "kinit"),
+)
+WAIT_FOR = (21, 22, 23, 53, 80, 88, 445, 502, MQTT_OPEN)
 PAGES = 60
 
 ACCOUNTS = """root:x:0:0::/root:/bin/sh
@@ -21,6 +24,19 @@ tcpdump:x:65531:65534::/nonexistent:/usr/sbin/nologin
 """
 
 SETTINGS = {
+    "krb5.conf": """[libdefaults]
+default_realm = PLANT.TEST
+dns_lookup_kdc = false
+udp_preference_limit = {kerberos_udp}
+[realms]
+PLANT.TEST = {{
+kdc = {server}
+database_name = {home}/kerberos
+key_stash_file = {home}/kerberos.key
+}}
+[logging]
+default = FILE:/dev/null
+""",
     "mosquitto.conf": """per_listener_settings true
 user root
 listener {mqtt_open}
@@ -94,6 +110,7 @@ def prepare(home: Path, rng: random.Random) -> None:
         (home / folder).mkdir(exist_ok=True)
     home.chmod(0o755)
     values = {"home": home, "user": USER, "mqtt_open": MQTT_OPEN, "mqtt_guarded": MQTT_GUARDED}
+    values |= {"server": SERVER, "kerberos_udp": rng.choice([1, 1465])}
     for name, text in SETTINGS.items():
         (home / name).write_text(text.format(**values, tries=rng.choice([3, 4, 6, 10])))
     hashed = _output("openssl", "passwd", "-1", PASSWORD)  # the cheapest kind: it is checked thousands of times
@@ -117,7 +134,11 @@ def prepare(home: Path, rng: random.Random) -> None:
 def first_steps(home: Path) -> list[list[str]]:
     """What must run on the server before `servers`."""
     add_user = 'printf "%s\\n%s\\n" "$1" "$1" | smbpasswd -c "$0" -s -a "$2"'
-    return [["sh", "-c", add_user, str(home / "smb.conf"), PASSWORD, USER]]
+    return [
+        ["sh", "-c", add_user, str(home / "smb.conf"), PASSWORD, USER],
+        [*KERBEROS, "kdb5_util", "create", "-s", "-P", PASSWORD],
+        [*KERBEROS, "kadmin.local", "-p", USER, "-q", f"addprinc -pw {PASSWORD} +requires_preauth {USER}"],
+    ]
 
 
 def servers(home: Path, sshd: str) -> list[list[str]]:
@@ -129,5 +150,6 @@ def servers(home: Path, sshd: str) -> list[list[str]]:
         ["vsftpd", f"{home}/vsftpd.conf"],
         ["smbd", "--foreground", "--no-process-group", f"--configfile={home}/smb.conf", f"--log-basename={home}/samba"],
         ["dnsmasq", "--keep-in-foreground", "--conf-file=/dev/null", "--pid-file=", "--user=root", *names],
+        [*KERBEROS, "krb5kdc", "-n"],
         [sys.executable, "-m", "edgeids_trainer.lab.servers"],
     ]

@@ -97,6 +97,7 @@
   seconds: [0.2, 4]
 - name: icmp-flood
   family: dos
+  weight: 1.5
   run:
     - ping -n -q -f -c 2000 -s {8..1400} {server}
     - hping3 -n -q --icmp -c 3000 -i u100 -d {1..1400} {{server}|{filtered}}
@@ -195,6 +196,13 @@
     - medusa -b -h {server} -u {user} -P some.txt -M smbnt
     - "{12..30}x smbclient -s smb.conf -U {user}%wrong //{server}/files -c ls"
   rate: [2, 3000]
+- name: kerberos-guessing
+  family: bruteforce
+  weight: 0.7
+  run:
+    - script kerberos.log_in count={12..200} wrong=95 strangers={60..100}
+    - script kerberos.log_in count={12..60} wrong=100 strangers={0|30}
+  rate: [0.3, 2000]
 - name: desktop-guessing
   family: bruteforce
   weight: 0.7

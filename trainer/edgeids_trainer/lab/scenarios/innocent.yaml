@@ -152,6 +152,11 @@
     - "{1..3}x smbclient -s smb.conf -U {user}%wrong //{server}/files -c ls"
     - hydra -I -t 1 -l {user} -P two.txt {server} {ftp|ssh|smb}
   rate: [1, 100]
+- name: domain-logins
+  weight: 0.7
+  run: ["script kerberos.log_in count={1..30}", "script kerberos.log_in count={2..6} wrong=50 strangers=20"]
+  rate: [0.05, 100]
+  fan_in: [0.3, 30]
 - name: broken-links
   run: ["script web.poll count=100 paths={1..5} broken={1..6}", "script web.browse count={20..120} missing={5..15}"]
   rate: [0.3, 60]
