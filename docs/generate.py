@@ -43,6 +43,7 @@ def _signatures_in(value: object) -> Iterator[Signature]:
 
 def all_signatures() -> list[Signature]:
     modules = [import_module(each.name) for each in pkgutil.walk_packages(detectors.__path__, "edgeids.detectors.")]
+    modules.append(import_module("edgeids.baseline.news"))
     constants = [value for module in modules for name, value in vars(module).items() if name.isupper()]
     return sorted(set(_signatures_in(constants)))
 

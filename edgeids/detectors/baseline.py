@@ -2,16 +2,33 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from msgspec.structs import asdict, replace
 
 from edgeids.alerts.findings import Finding, Party, Signature
 from edgeids.alerts.incidents import MAX_OPEN, Alert
-from edgeids.baseline.habits import OUTSIDE, Entry, Habit
-from edgeids.baseline.inventory import Device
+from edgeids.baseline.absences import Absences
+from edgeids.baseline.habits import OUTSIDE, Habit
 from edgeids.baseline.lessons import Lessons
 from edgeids.baseline.memory import Baseline
+from edgeids.baseline.news import (
+    CHANGED,
+    HIGH_RATE,
+    LEARNED,
+    MAINTENANCE,
+    NEW_DEVICE,
+    NEW_MASTER,
+    NEW_OPERATION,
+    NEW_PLACE,
+    NEW_READING,
+    NEW_SERVICE,
+    NEW_TARGET,
+    NEW_TOPIC,
+    NEW_WILDCARD,
+    SECOND_PUBLISHER,
+    News,
+    news_of,
+)
 from edgeids.baseline.store import Change
 from edgeids.baseline.wording import host_text, in_order, listed
 from edgeids.bounded import Recent
@@ -23,22 +40,6 @@ from edgeids.protocols.facts import Announcement, Command, Contact, Host, Pulse,
 from edgeids.protocols.operations import HARMLESS
 from edgeids.text import counted, duration, printable
 
-NEW_MASTER = Signature(9_300_001, "New master", "ics-abuse", 2, "T0848")
-NEW_OPERATION = Signature(9_300_002, "Operation that this host never used", "ics-abuse", 2, "T1692.001")
-NEW_TARGET = Signature(9_300_003, "Operation that this host never used on this controller", "ics-abuse", 2, "T1692.001")
-HIGH_RATE = Signature(9_300_004, "Command rate far above the usual", "ics-abuse", 2, "T0806")
-SECOND_PUBLISHER = Signature(9_300_005, "Second publisher on a known topic", "mqtt-abuse", 2, "T1692.002")
-NEW_DEVICE = Signature(9_300_020, "New device", "anomaly", 3, "T0864", notice=True)
-NEW_SERVICE = Signature(9_300_021, "New service", "anomaly", 3, "T0886", notice=True)
-NEW_PLACE = Signature(9_300_022, "New write range", "ics-abuse", 3, "T0836", notice=True)
-NEW_READING = Signature(9_300_023, "Known master reads something new", "ics-abuse", 3, "T0801", notice=True)
-NEW_TOPIC = Signature(9_300_024, "New topic", "mqtt-abuse", 3, "T1692.002", notice=True)
-NEW_WILDCARD = Signature(9_300_025, "New wildcard subscriber", "mqtt-abuse", 3, "T0802", notice=True)
-SILENT = Signature(9_300_026, "Regular device has fallen silent", "anomaly", 3, "T0829", notice=True)
-LEARNED = Signature(9_300_040, "Learning has ended: review the masters", "anomaly", 3, "T0848", notice=True)
-MAINTENANCE = Signature(9_300_041, "Activity in a maintenance window", "anomaly", 3, "T1692.001", notice=True)
-CHANGED = Signature(9_300_042, "Baseline changed by an operator", "anomaly", 3, "T1685", notice=True)
-
 SEVERITIES = {"stop": 1, "restart": 1, "program download": 1, "set time": 3} | dict.fromkeys(HARMLESS, 3)
 HOLD_S = 5  # tools read before they write: a stranger's read waits this long for something worse to tell
 MAX_HELD = 1000
@@ -46,28 +47,7 @@ RATE_FACTOR = 5
 RATE_MARGINS = {True: 500, False: 30}  # commands in one period, by whether they are harmless
 RATE_TRIAL_S = 3600  # an accepted command's usual rate is measured for this long
 SHARED_TOPIC = 3  # publishers that make a topic anyone's
-SILENT_GAPS = 3  # times its longest gap, and at least:
-SILENT_S = 600
-REGULAR_GAPS = 10  # it has been around for this many of its longest gaps, and half a learning period
-FEW = 3  # devices that fall silent together and get a notice each
 MAX_TOLD = 50_000
-
-
-class News(Finding, frozen=True, kw_only=True):
-    teaches: tuple[Entry, ...] = ()  # if its incident is accepted
-
-
-def _news(time: float, signature: Signature, words: str, subject: str, *habits: Habit, **fields: Any) -> News:
-    teaches = tuple((habit, 0) for habit in habits)
-    return News(
-        time=time,
-        signature=signature,
-        detector="baseline",
-        explanation=words,
-        subject=subject,
-        teaches=teaches,
-        **fields,
-    )
 
 
 class BaselineDetector:
@@ -79,7 +59,7 @@ class BaselineDetector:
         self._incidents: Recent[tuple[object, ...], str] = Recent(MAX_OPEN)
         self._trials: Recent[Habit, float] = Recent(MAX_OPEN)
         self._held: deque[News] = deque()
-        self._roll_call = baseline.feed.observed
+        self._absences = Absences(baseline)
 
     def judge(self, seen: Observations, others: Iterable[Finding], is_last: bool = False) -> Iterator[Finding]:
         """`others` are the other detectors' findings on the same traffic, in order."""
@@ -94,7 +74,8 @@ class BaselineDetector:
                 yield self.end_learning(fact.time)
             if isinstance(fact, Pulse):
                 self.lessons.pulse(fact)
-                yield from self._silences(fact.time)
+                for news, hosts in self._absences.roll_call(fact.time):
+                    yield from self._tell(news, *hosts)
             elif isinstance(fact, Rate):
                 yield from self._rate(fact)
             elif isinstance(fact, Command):
@@ -128,7 +109,7 @@ class BaselineDetector:
             self._told = Recent(MAX_TOLD)
         context = {"action": change.action, "user": change.user}
         words = f"{change.user} {change.words}"
-        return _news(max(now, change.time), CHANGED, words, f"change at {change.time}", context=context)
+        return news_of(max(now, change.time), CHANGED, words, f"change at {change.time}", context=context)
 
     def end_learning(self, time: float) -> Finding:
         learning = self.baseline.learning
@@ -143,7 +124,7 @@ class BaselineDetector:
             f"Masters that only read: {listed(readers) or 'none'}. "
             "An intruder may be among them: remove any stranger with `edgeids baseline forget`"
         )
-        return _news(
+        return news_of(
             time, LEARNED, words, f"learned at {time}", context={"writers": writers[:100], "readers": readers[:100]}
         )
 
@@ -186,7 +167,7 @@ class BaselineDetector:
             self.lessons.learn(time, host, habit)
             return
         words = " ".join(filter(None, (host.ip, host.mac, *(f"({printable(name)})" for name in device.names[:1]))))
-        news = _news(time, NEW_DEVICE, f"{words} is new here", "newcomer", habit, attacker=Party(host.ip, host.mac))
+        news = news_of(time, NEW_DEVICE, f"{words} is new here", "newcomer", habit, attacker=Party(host.ip, host.mac))
         yield from self._tell(news, host)
 
     def _relate(self, talk: Talk, protocol: str, roles: tuple[str, str] = ("", "")) -> None:
@@ -198,44 +179,12 @@ class BaselineDetector:
     def _sighting(self, fact: Sighting) -> Iterator[Finding]:
         self.inventory.find(fact.host, fact.on_link)
         yield from self._meet(fact.time, fact.host, fact.on_link or fact.host.ip is None)
-        device, observed = self.inventory.find(fact.host), self.baseline.feed.observed
+        device = self.inventory.find(fact.host)
         if device is None:
             return
         if not self.lessons.is_suspect(fact.host, fact.time):
             self.inventory.seat(device, fact.host, fact.on_link)
-        if device.first_heard is None:
-            device.first_heard = observed
-        elif not device.silent:
-            device.longest_gap = max(device.longest_gap, observed - device.heard)
-        device.heard, device.silent = observed, False
-
-    def _is_missed(self, device: Device) -> bool:
-        if device.silent or device.first_heard is None or Habit("device", device.key) not in self.baseline.habits:
-            return False
-        regular = max(REGULAR_GAPS * device.longest_gap, self.baseline.learning.period / 2)
-        patience = max(SILENT_GAPS * device.longest_gap, SILENT_S)
-        return device.heard - device.first_heard >= regular and self.baseline.feed.observed - device.heard > patience
-
-    def _silences(self, time: float) -> Iterator[Finding]:
-        observed = self.baseline.feed.observed
-        if self.baseline.is_learning or observed - self._roll_call < 60:
-            return
-        self._roll_call = observed
-        missed = list(filter(self._is_missed, self.inventory.devices.values()))
-        for device in missed:
-            device.silent = True
-            self.inventory.changed.add(device.key)
-        if len(missed) > FEW:
-            words = f"{len(missed):,} regular devices have fallen silent: {listed([one.address for one in missed])}"
-            yield _news(time, SILENT, words, f"silence at {time}")
-            return
-        for device in missed:
-            host = Host(device.address if device.ips else None, device.mac, False)
-            words = (
-                f"{device.address} has sent nothing for {duration(observed - device.heard)}; "
-                f"it was never quiet for more than {duration(device.longest_gap)}"
-            )
-            yield from self._tell(_news(time, SILENT, words, "silence", victim=Party(host.ip, host.mac)), host)
+        self._absences.heard(device)
 
     def _contact(self, fact: Contact) -> Iterator[Finding]:
         time, talk = fact.time, fact.talk
@@ -252,7 +201,7 @@ class BaselineDetector:
             self.lessons.learn(time, talk.actor, habit)
             return
         words = f"{talk.actor.ip} used {habit.protocol}/{talk.target_port} on {talk.target.ip} for the first time"
-        yield from self._tell(_news(time, NEW_SERVICE, words, "newcomer", habit, **parties(talk)), *talk[:2])
+        yield from self._tell(news_of(time, NEW_SERVICE, words, "newcomer", habit, **parties(talk)), *talk[:2])
 
     def _command_habit(self, command: Command) -> Habit:
         actor, target = (self.inventory.key(host, exact=True) for host in command.talk[:2])
@@ -281,12 +230,12 @@ class BaselineDetector:
         if habit not in habits:
             signature, history, subject = self._novelty(habit)
             words = f"{talk.actor.ip}{history[0]} {deed(command)}{history[1]}"
-            news = _news(time, signature, words, subject, *lesson, Habit("device", habit.actor), **fields)
+            news = news_of(time, signature, words, subject, *lesson, Habit("device", habit.actor), **fields)
         elif place and not habits.covers(place):
             words = f"{talk.actor.ip} {deed(command)}; it never wrote there before"
-            news = _news(time, NEW_PLACE, words, "range", place, **fields)
+            news = news_of(time, NEW_PLACE, words, "range", place, **fields)
         elif command.operation not in HARMLESS and self._in_maintenance(time, talk.actor, talk.target):
-            news = _news(time, MAINTENANCE, f"{talk.actor.ip} {deed(command)}", "", *reversed(lesson), **fields)
+            news = news_of(time, MAINTENANCE, f"{talk.actor.ip} {deed(command)}", "", *reversed(lesson), **fields)
         else:
             return
         for told in self._tell(news, talk.actor, talk.target):
@@ -340,7 +289,7 @@ class BaselineDetector:
                 "commands": fact.commands,
                 "usual": peak,
             }
-            news = _news(time, HIGH_RATE, words, f"{command.operation} rate", context=context, **parties(talk))
+            news = news_of(time, HIGH_RATE, words, f"{command.operation} rate", context=context, **parties(talk))
             yield from self._tell(replace(news, teaches=((habit, fact.commands),)), talk.actor, talk.target)
 
     def _topic(self, fact: TopicUse) -> Iterator[Finding]:
@@ -370,5 +319,5 @@ class BaselineDetector:
             signature, subject, words = NEW_TOPIC, "topic", f"{who} published to {topic} for the first time"
         context = {"protocol": "mqtt", "operation": "publish" if fact.publishes else "subscribe", "topic": topic}
         yield from self._tell(
-            _news(time, signature, words, subject, habit, context=context, **parties(talk)), *talk[:2]
+            news_of(time, signature, words, subject, habit, context=context, **parties(talk)), *talk[:2]
         )

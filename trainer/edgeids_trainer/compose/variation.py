@@ -22,7 +22,7 @@ class Place(NamedTuple):
     mac: int
 
 
-def own_mac(addresses: NDArray[np.uint32]) -> NDArray[np.uint64]:
+def own_mac(addresses: NDArray[np.integer]) -> NDArray[np.uint64]:
     return addresses.astype(np.uint64) | np.uint64(0x0200 << 32)
 
 
@@ -117,7 +117,7 @@ def with_encores(packets: Packets, rng: Random) -> Packets:
 
 def _unanswered(packets: Packets) -> Packets:
     """What is left of an act if its peer is switched off."""
-    return packets[packets["out"] & ((packets["protocol"] != TCP) | (packets["flags"] & SYN != 0))]
+    return packets.compress(packets["out"] & ((packets["protocol"] != TCP) | (packets["flags"] & SYN != 0)))
 
 
 def interrupt(packets: Packets, retries: Packets, rng: Random) -> Packets:

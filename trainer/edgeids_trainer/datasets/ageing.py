@@ -22,7 +22,7 @@ STEPS = np.array([feature.step for feature in FEATURES])
 
 def values(levels: Levels) -> NDArray[np.float64]:
     """Features in their own units, to within a level."""
-    return np.expm1(levels / LEVELS_PER_E) * STEPS
+    return np.asarray(np.expm1(levels / LEVELS_PER_E) * STEPS)
 
 
 def aged(levels: Levels, numbers: np.random.Generator) -> Levels:
