@@ -5,7 +5,7 @@ def printable(text: str, limit: int | None = None) -> str:
     """Spell out control characters, so that the text cannot steer a terminal or forge a log line."""
     if limit is not None and len(text) > limit:
         text = text[:limit] + "..."
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def counted(number: float, noun: str, plural: str = "") -> str:

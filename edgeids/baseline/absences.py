@@ -31,12 +31,10 @@ class Absences:
             device.longest_gap = max(device.longest_gap, observed - device.heard)
         device.heard, device.silent = observed, False
 
-    def _is_missed(self, device: Device) -> bool:
-        if device.silent or device.first_heard is None or Habit("device", device.key) not in self.baseline.habits:
+    def _is_regular(self, device: Device) -> bool:
+        if device.first_heard is None or device.heard - device.first_heard < REGULAR_GAPS * device.longest_gap:
             return False
-        regular = max(REGULAR_GAPS * device.longest_gap, self.baseline.learning.period / 2)
-        patience = max(SILENT_GAPS * device.longest_gap, SILENT_S)
-        return device.heard - device.first_heard >= regular and self.baseline.feed.observed - device.heard > patience
+        return Habit("device", device.key) in self.baseline.habits
 
     def roll_call(self, time: float) -> Iterator[tuple[News, list[Host]]]:
         """Each notice, with the one host that it is about, if it is about one."""
@@ -44,7 +42,15 @@ class Absences:
         if self.baseline.is_learning or observed - self._called < ROLL_CALL_S:
             return
         self._called = observed
-        missed = list(filter(self._is_missed, inventory.devices.values()))
+        around = self.baseline.learning.period / 2
+        missed = [
+            device
+            for device in inventory.devices.values()
+            if not device.silent
+            and device.heard - (device.first_heard or 0) >= around
+            and observed - device.heard > max(SILENT_GAPS * device.longest_gap, SILENT_S)
+            and self._is_regular(device)
+        ]
         for device in missed:
             device.silent = True
             inventory.changed.add(device.key)

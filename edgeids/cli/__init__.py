@@ -1,5 +1,6 @@
 """The `edgeids` command. Each subcommand is one file with `configure` and `run`, imported only when it is used."""
 
+import gc
 import os
 import sys
 from argparse import ArgumentParser
@@ -10,6 +11,7 @@ from edgeids import __version__
 from edgeids.errors import InputError
 from edgeids.text import printable
 
+YOUNG_OBJECTS = 20_000  # between collections; at Python's 700, the collector takes a tenth of a short run
 COMMANDS = {
     "replay": "find attacks in capture files",
     "baseline": "show and correct what has been learned about the site",
@@ -51,4 +53,5 @@ def dispatch(program: str, package: str, commands: dict[str, str], arguments: Se
 
 def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would cost 0.1 s at every start
+    gc.set_threshold(YOUNG_OBJECTS)
     return dispatch("edgeids", __name__, COMMANDS, arguments)

@@ -23,6 +23,7 @@ REVISIT: Final = ROWS * SECOND
 ROUTINE: Final = 60 * SECOND  # and at least ROWS rows, or STALE
 RISE: Final = 8  # levels: about 50% more
 CREEP: Final = 2  # about 10% more
+TRICKLE: Final = 16.0  # steps a second: a plain volume below this is never news
 FAINT: Final = 0.02  # a value below this has level 0
 MAJORITY: Final = 0.3  # the margin, as a share of the votes, that makes a lead's target *the* target
 
@@ -34,6 +35,9 @@ PARTS: Final = vec[i64]([part for parts in catalogue.SUMS.values() for part in p
 SUM_OF: Final = vec[i64]([whole for whole, parts in catalogue.SUMS.items() for _ in parts])
 PER_STEP: Final = vec[float]([1.0 / feature.step for feature in catalogue.FEATURES])
 EMPTY: Final = bytes(len(catalogue.FEATURES))
+FLOOR: Final = bytes([0 if counter.trend else int(level(TRICKLE)) for counter in catalogue.COUNTERS]).ljust(
+    WIDTH, b"\0"
+)
 
 
 class Target(NamedTuple):
@@ -207,8 +211,8 @@ class Windows:
         since = second - history.routine
         is_routine = is_fresh or since >= STALE or (since >= ROUTINE and history.count - history.routine_row >= ROWS)
         if is_routine:
-            history.envelope = vec[u8](EMPTY) if is_fresh else history.next_envelope
-            history.next_envelope = vec[u8](EMPTY)
+            history.envelope = vec[u8](FLOOR) if is_fresh else history.next_envelope
+            history.next_envelope = vec[u8](FLOOR)
             history.routine, history.routine_row = second, history.count
         envelope, next_envelope = history.envelope, history.next_envelope
         rise: i64 = 0

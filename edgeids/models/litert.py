@@ -1,12 +1,36 @@
 """Runs a full-int8 TFLite network with LiteRT. A classifier's output is one logit for each class."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
 from edgeids.models.bundle import Levels, Manifest, Scores
 
 BATCH = 32  # fixed, since resizing costs more than padding
+
+_loads = count()
+
+
+@contextmanager
+def _first_time_silenced() -> Iterator[None]:
+    """LiteRT announces its XNNPACK delegate on standard error, once in a process, and has no switch for that."""
+    if next(_loads):
+        yield
+        return
+    kept = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
 
 
 class Int8File:
@@ -14,9 +38,7 @@ class Int8File:
         shape = [manifest.rows, len(manifest.features)]
         self._output_shape = shape if manifest.tolerances else [len(manifest.classes)]
         try:
-            # The default delegate announces itself on standard error, and is no faster on tensors this small.
-            resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-            self._interpreter = Interpreter(model_content=model, experimental_op_resolver_type=resolver)
+            self._interpreter = Interpreter(model_content=model, num_threads=1)
             (self._input,), (self._output,) = (
                 self._interpreter.get_input_details(),
                 self._interpreter.get_output_details(),
@@ -26,7 +48,8 @@ class Int8File:
             if list(self._input["shape"][1:]) != shape or list(self._output["shape"][1:]) != self._output_shape:
                 raise ValueError("its tensors do not fit the manifest's rows, features and classes")
             self._interpreter.resize_tensor_input(self._input["index"], [batch, *shape])
-            self._interpreter.allocate_tensors()
+            with _first_time_silenced():
+                self._interpreter.allocate_tensors()
         except RuntimeError as error:
             raise ValueError(str(error).splitlines()[0]) from None
         self._batch = np.zeros([batch, *shape], np.int8)
