@@ -2,6 +2,7 @@
 
 import socket
 from hashlib import sha256
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,9 +10,7 @@ from msgspec import Meta, field
 
 from edgeids.alerts.settings import Journal, Mqtt, Suppression, SyslogSettings
 from edgeids.baseline.settings import BaselineSettings
-from edgeids.console.settings import ConsoleSettings
 from edgeids.errors import InputError
-from edgeids.evidence.settings import EvidenceSettings
 from edgeids.features.traffic import Sizes
 from edgeids.section import Address, Network, Parsed
 from edgeids.section import Section as Section
@@ -22,6 +21,7 @@ DEFAULT_FILE = Path("/etc/edgeids/config.yaml")
 PACKAGE = Path(__file__).parent
 PROFILES = PACKAGE / "profiles" if (PACKAGE / "profiles").is_dir() else PACKAGE.parent / "firmware-profiles"
 DEVICE_TREE = Path("/sys/firmware/devicetree/base/compatible")
+PORT = 8470  # the console's
 GENERIC = "generic-x86"
 LOCAL_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16", "198.18.0.0/15")
 LOCAL_NETWORKS = tuple(map(Network, (*LOCAL_RANGES, "127.0.0.0/8", "fc00::/7", "fe80::/10", "::1")))
@@ -37,6 +37,21 @@ class Interface(Parsed):
         super().__init__(text)
 
 
+class Listen(Parsed):
+    def __init__(self, text: str) -> None:
+        host, _, port = text.rpartition(":") if text.isdigit() or ":" in text.rpartition("]")[2] else (text, "", PORT)
+        try:
+            self.address = ip_address("127.0.0.1" if host in ("", "localhost") else host.strip("[]"))
+            self.port = int(port)
+            if not 0 < self.port < 65536 or text.startswith(":") or (":" in host and "[" not in host):
+                raise ValueError
+        except ValueError:
+            raise ValueError(
+                f"it is written ADDRESS:PORT, as in 127.0.0.1:{PORT}, 0.0.0.0:{PORT} or [::1]:{PORT}"
+            ) from None
+        super().__init__(f"[{self.address}]:{port}" if self.address.version == 6 else f"{self.address}:{port}")
+
+
 class Tables(Section, frozen=True):
     flows: Size = Sizes().flows
     devices: Size = Sizes().devices
@@ -49,6 +64,34 @@ class Capture(Section, frozen=True):
     promiscuous: bool = True
     ring_mb: Annotated[int, Meta(ge=2, le=1024)] = 32
     silent_after_s: Annotated[int, Meta(ge=1, le=86400)] = 60
+
+
+class ConsoleSettings(Section, frozen=True):
+    enabled: bool = True
+    listen: Listen = Listen(f"127.0.0.1:{PORT}")
+    password_file: Path | None = None
+    names: Annotated[tuple[str, ...], Meta(max_length=100)] = ()  # by which a browser may ask for it
+    cert_file: Path | None = None
+    key_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs a cert_file")
+
+    @property
+    def url(self) -> str:
+        return f"http{'s' * bool(self.cert_file)}://{self.listen}/"
+
+
+class EvidenceSettings(Section, frozen=True):
+    enabled: bool = True
+    buffer_mb: Annotated[int, Meta(ge=1, le=4096)] = 4
+    file_kb: Annotated[int, Meta(ge=256, le=16384)] = 1024
+    quota_mb: Annotated[int, Meta(ge=1, le=1 << 20)] = 200
+
+    def __post_init__(self) -> None:
+        if self.file_kb > self.quota_mb << 10:
+            raise ValueError("file_kb is more than the whole of quota_mb")
 
 
 class Settings(Section, frozen=True):

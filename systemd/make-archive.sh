@@ -61,7 +61,7 @@ for minor in $(seq 17 $GLIBC_MINOR); do platforms+=(--platform "manylinux_2_${mi
     --dest "$wheels" --requirement "$work/$name/requirements.txt"
 
 cp "$checkout"/systemd/{install.sh,edgeids.service} "$checkout/config.yaml" "$work/$name"
-cp -r "$checkout/docs" "$work/$name"
+cp -r "$checkout/docs" "$checkout/integrations" "$work/$name"
 (cd "$work/$name" && sha256sum wheels/* edgeids.service config.yaml >SHA256SUMS)
 tar -C "$work" --owner=0 --group=0 -czf "$output/$name.tar.gz" "$name"
 echo "$output/$name.tar.gz"

@@ -10,8 +10,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from edgeids.config import DEFAULT_FILE
-from edgeids.console.settings import ConsoleSettings
+from edgeids.config import DEFAULT_FILE, ConsoleSettings
 from edgeids.errors import InputError
 
 CREDENTIAL = "console-password"

@@ -30,6 +30,8 @@ PLAIN = {
     "new_ports": "Ports tried for the first time",
     "new_services": "Services tried for the first time",
     "dead_peers": "Hosts tried that did not answer",
+    "dead_hosts": "Hosts and addresses tried that did not answer",
+    "services": "Different services tried",
     "dead_ports": "Ports tried that were not open",
     "dead_services": "Services tried that did not answer",
     "dead_system_ports": "Well-known ports tried that were not open",

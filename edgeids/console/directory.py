@@ -69,7 +69,10 @@ class Directory:
         for link in self.links:
             self._uses[link.client].append(link)
             self._serves[link.server].append(link)
-        self.devices = sorted(devices, key=lambda device: (not self._incidents(device), _order(device.address)))
+        accused = {address for case in cases for address in case.attackers}
+        self.devices = sorted(
+            devices, key=lambda one: (one.address not in accused, not self._incidents(one), _order(one.address))
+        )
 
     def is_ours(self, address: str) -> bool:
         return address in self._by_address or self._survey.baseline.inventory.is_local(address)

@@ -23,7 +23,7 @@ from edgeids.console.chart import chart
 from edgeids.console.directory import Directory
 from edgeids.console.netmap import Map, network_map
 from edgeids.console.survey import Survey
-from edgeids.evidence.settings import FOLDER
+from edgeids.evidence.shelf import FOLDER
 from edgeids.text import counted, duration, printable
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -94,7 +94,7 @@ class Pages:
         )
         fields = self._fields(settings, alerts, alerts, notices, {}, REPORT_ROWS, evidence)
         drawn = chart(self._survey.timeline, alerts, None)
-        return self._template.render(fields, live=None, replay=replay, chart=drawn, serves_evidence=False)
+        return self._template.render(fields, live=None, replay=replay, chart=drawn, recent=[], serves_evidence=False)
 
     def live(self, settings: Settings, status: Record, query: dict[str, str], serves_evidence: bool) -> str:
         book = self._survey.casebook
@@ -107,7 +107,8 @@ class Pages:
         fields = self._fields(settings, current, alerts, notices, query, LIVE_ROWS, settings.state_dir / FOLDER)
         now = time()
         drawn = chart(self._survey.timeline, alerts, now)
-        recent = sum(case.last_seen > now - 86400 for case in alerts[len(current) :])
+        recent = [case for case in alerts[len(current) :] if case.last_seen > now - 86400]
+        recent.sort(key=lambda case: case.severity)
         return self._template.render(
             fields, live=status, replay=None, chart=drawn, now=now, recent=recent, serves_evidence=serves_evidence
         )

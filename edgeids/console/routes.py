@@ -13,8 +13,7 @@ import msgspec
 from edgeids.alerts.eve import Record
 from edgeids.budget import Budget
 from edgeids.console.access import Access
-from edgeids.evidence.settings import FOLDER
-from edgeids.evidence.shelf import NAME
+from edgeids.evidence.shelf import FOLDER, NAME
 
 if TYPE_CHECKING:
     from edgeids.console.page import Pages

@@ -9,11 +9,11 @@ from edgeids.alerts.eve import Record
 from edgeids.alerts.findings import Finding
 from edgeids.alerts.incidents import Incident
 from edgeids.budget import Budget
+from edgeids.config import EvidenceSettings
 from edgeids.decode.packet import SECOND, Frames
 from edgeids.detectors.base import Observations
 from edgeids.evidence.buffer import Buffer
 from edgeids.evidence.excerpt import Excerpt, search_for
-from edgeids.evidence.settings import EvidenceSettings
 from edgeids.evidence.shelf import Shelf, file_name
 from edgeids.service.lines import alert_line
 from edgeids.text import printable

@@ -8,8 +8,7 @@ from edgeids.config import Settings
 from edgeids.decode.packet import Frames
 from edgeids.errors import InputError
 from edgeids.evidence.keeper import Evidence
-from edgeids.evidence.settings import FOLDER
-from edgeids.evidence.shelf import Shelf
+from edgeids.evidence.shelf import FOLDER, Shelf
 from edgeids.pipeline import Pipeline
 from edgeids.sources.captures import Warn
 from edgeids.text import counted

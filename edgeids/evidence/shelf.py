@@ -7,6 +7,7 @@ from pathlib import Path
 
 from edgeids.output import replacing
 
+FOLDER = "evidence"  # in the state folder
 NAME = re.compile(r"(notice-)?[0-9a-f]{12}-\d{1,9}\.pcapng")
 SMALLEST = 16 << 10  # what any file counts as, which limits their number too
 RESERVE = 16 << 20  # of the disk, left for the journal

@@ -22,9 +22,6 @@ LEAST_SHARE = 0.04
 FLOOR = 1e-4  # of a probability
 SPANS = {"": "1s", "_1m": "1m", "_10m": "10m"}
 PLAIN = 10  # in one second; with less, a trend says more
-GROUPS = [
-    [COLUMN[name] for suffix in SPANS if (name := counter.feature.name + suffix) in COLUMN] for counter in COUNTERS
-]
 
 
 def _value(column: int, levels: Levels) -> float:
@@ -45,32 +42,43 @@ def _credits(bundle: Bundle, seen: Levels, reference: Levels, groups: list[list[
     return credits.clip(0)
 
 
+def _groups(bundle: Bundle) -> dict[str, dict[str, int]]:
+    """For each counter that the model is given in some form, the columns by their span."""
+    given = set(bundle.manifest.features)
+    names = (counter.feature.name for counter in COUNTERS)
+    return {name: {span: COLUMN[name + end] for end, span in SPANS.items() if name + end in given} for name in names}
+
+
+def _most_telling(columns: dict[str, int], peaks: Levels, excess: NDArray[np.int_]) -> str:
+    if "1s" in columns and excess[columns["1s"]] >= MARGIN and _value(columns["1s"], peaks) >= PLAIN:
+        return "1s"
+    return max(columns, key=lambda span: excess[columns[span]] - MARGIN * list(columns).index(span))
+
+
 def drivers(bundle: Bundle, seen: Levels, usual: Levels | None) -> list[dict[str, Any]]:
     """`seen` is one window, and `usual` the device's usual peak of each feature. The strongest come first."""
     peaks = seen.max(axis=0)
     ceiling = np.zeros_like(peaks) if usual is None else usual
     excess = peaks.astype(int) - ceiling
-    groups = [group for group in GROUPS if excess[group].max() >= MARGIN]
-    if not groups:
+    raised = [(name, spans) for name, spans in _groups(bundle).items() if any(excess[list(spans.values())] >= MARGIN)]
+    if not raised:
         return []
+    groups = [list(spans.values()) for _, spans in raised]
     reference, columns = seen.copy(), [column for group in groups for column in group]
     reference[:, columns] = np.minimum(seen[:, columns], ceiling[columns])
     credits = _credits(bundle, seen, reference, groups)
     shares = credits / max(credits.sum(), 1e-9)
     found = []
-    for index in np.argsort(-shares, kind="stable")[:MAX_DRIVERS]:
-        group = groups[index]
-        is_plain = excess[group[0]] >= MARGIN and _value(group[0], peaks) >= PLAIN
-        place = 0 if is_plain else int((excess[group] - [0, MARGIN, 2 * MARGIN][: len(group)]).argmax())
-        column = group[place]
-        if shares[index] >= LEAST_SHARE:
-            found.append(
-                {
-                    "feature": FEATURES[group[0]].name,
-                    "share": round(float(shares[index]), 2),
-                    "over": list(SPANS.values())[place],
-                    "value": _value(column, peaks),
-                    "usual": None if usual is None else _value(column, usual),
-                }
-            )
+    for index in np.argsort(-shares, kind="stable")[: min(MAX_DRIVERS, int((shares >= LEAST_SHARE).sum()))]:
+        name, spans = raised[index]
+        span = _most_telling(spans, peaks, excess)
+        found.append(
+            {
+                "feature": name,
+                "share": round(float(shares[index]), 2),
+                "over": span,
+                "value": _value(spans[span], peaks),
+                "usual": None if usual is None else _value(spans[span], usual),
+            }
+        )
     return found

@@ -7,8 +7,7 @@ from edgeids.budget import Budget
 from edgeids.config import Settings
 from edgeids.decode.packet import SECOND
 from edgeids.evidence.keeper import Evidence
-from edgeids.evidence.settings import FOLDER
-from edgeids.evidence.shelf import Shelf
+from edgeids.evidence.shelf import FOLDER, Shelf
 
 KEPT_S = 600  # packets are forgotten after this long, even if there is room
 PAUSE_S = 0.2

@@ -68,7 +68,7 @@ def test_a_new_alert_arrives_and_leads_to_its_explanation_and_outlives_a_restart
         daemon.stop()
         browser.shows("#lost", "does not answer")
         daemon.start()
-        browser.shows("#verdict", "2 incidents of the last 24 hours are over")
+        browser.shows("#verdict", "No open incident, but 2 in the last 24 hours")
         assert (browser.count("#lost"), browser.count("#incidents .drivers")) == (0, 1)
 
 
