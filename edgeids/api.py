@@ -19,7 +19,7 @@ from edgeids.errors import InputError
 from edgeids.exports.flows import flow_table
 from edgeids.features.traffic import Sizes, Traffic
 from edgeids.models import bundle
-from edgeids.pipeline import Pipeline
+from edgeids.pipeline import Pipeline, load_models
 from edgeids.sources.captures import Capture, find_captures
 
 __all__ = ["FEATURES", "CaptureWarning", "InputError", "Window", "alerts", "flows", "windows"]
@@ -63,10 +63,12 @@ def alerts(
 ) -> Iterator[Record]:
     """The alerts and notices that `edgeids replay --json` prints with the same options."""
     settings, found = _settings(config, profile), _captures(captures)
-    loaded, records = bundle.load(os.fspath(model or settings.model)), list[Record]()
+    classifier, novelty = load_models([os.fspath(model)] if model else [], settings)
+    records: list[Record] = []
     path, period = None if baseline is None else Path(baseline), None if learn_for is None else str(learn_for)
     with replay_baseline(path, period, settings, True, _warn) if path or period else nullcontext() as learned:
-        pipeline = Pipeline(settings, loaded, records.append, learned)
+        pipeline = Pipeline(settings, classifier, records.append, learned)
+        pipeline.use_novelty(novelty)
         if settings.telemetry.topics:
             pipeline.add_telemetry(captured=True)
         for capture in found:

@@ -15,7 +15,7 @@ from edgeids.detectors.commands import DangerousCommands
 from edgeids.detectors.model import ModelDetector
 from edgeids.detectors.protocol import ProtocolDetector
 from edgeids.features.traffic import Sizes, Traffic
-from edgeids.models.bundle import Bundle
+from edgeids.models.bundle import Bundle, load, load_any, load_novelty
 
 if TYPE_CHECKING:
     from edgeids.baseline.memory import Baseline
@@ -31,10 +31,18 @@ class Watcher(Protocol):
     """Looks on, for the report, the console or the evidence. It changes no verdict."""
 
     def see(self, seen: Observations) -> None:
-        """The detectors have judged this, and their findings are about to be filed."""
+        """The detectors have judged this, and their findings come next."""
 
     def filed(self, finding: Finding, incident: Incident, record: Record | None) -> None:
         """`record` is the finding's alert, if it makes one. It has not been emitted yet."""
+
+
+def load_models(names: Iterable[str], settings: Settings) -> "tuple[Bundle, list[Autoencoder]]":
+    """The classifier and the site-trained models. Those that are named take the place of the settings' own."""
+    named = list(map(load_any, names))
+    classifier = next((each for each in named[::-1] if isinstance(each, Bundle)), None) or load(settings.model)
+    novelty = [each for each in named if not isinstance(each, Bundle)]
+    return classifier, novelty or [load_novelty(str(folder)) for folder in settings.novelty]
 
 
 class Pipeline:
@@ -135,9 +143,7 @@ class Pipeline:
         findings = self._reviewed(finding for detector in self.detectors for finding in detector.judge(seen))
         if self.site:
             findings += self._reviewed(self.site.judge(seen, findings, is_last))
-        for watcher in self.watchers:
-            watcher.see(seen)
-        self._file(findings)
+        self._file(findings, seen)
         self.incidents.expire(seen.now)
 
     def _reviewed(self, findings: Iterable[Finding]) -> list[Finding]:
@@ -145,21 +151,27 @@ class Pipeline:
         self.suppressed += reviewed.count(None)
         return sorted(filter(None, reviewed), key=lambda finding: finding.time)
 
-    def _file(self, findings: list[Finding]) -> None:
-        records = []
+    def _file(self, findings: list[Finding], seen: Observations | None = None) -> None:
+        filed = []
         for finding in sorted(findings, key=lambda finding: finding.time):
             if alert := self.incidents.add(finding):
                 self.notices += finding.signature.notice
                 self.alerts += not finding.signature.notice
-                records.append(alert_record(alert, self.settings.sensor))
-            for watcher in self.watchers:
-                watcher.filed(finding, self.incidents.latest, records[-1] if alert else None)
+            filed.append((finding, self.incidents.latest, alert_record(alert, self.settings.sensor) if alert else None))
             if self.site:
                 self.site.filed(finding, alert)
         if self.site:  # first, so that an incident can be accepted as soon as anyone hears of it
             self.site.baseline.save_offers()
-        for record in records:
-            self.emit(record)
+        try:
+            for watcher in self.watchers:
+                if seen:
+                    watcher.see(seen)
+                for one in filed:
+                    watcher.filed(*one)
+        finally:  # a watcher's fault must cost no alert
+            for _, _, record in filed:
+                if record:
+                    self.emit(record)
 
     def counters(self) -> dict[str, Any]:
         return {

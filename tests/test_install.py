@@ -33,7 +33,9 @@ def test_it_installs_from_git_as_a_compiled_wheel_and_runs_without_tensorflow(tm
     where = run(python, "-I", "-c", "import edgeids.features.traffic as m; print(m.__file__)", **outside).stdout
     assert where.startswith(str(tmp_path))
     assert where.rstrip().endswith(".so")
-    done = run(python, "-I", "-m", "edgeids", "replay", "--json", ROOT / "examples/plant.pcap.gz", **outside)
+    replay = "replay", "--json", "--report", "report.html", ROOT / "examples/plant.pcap.gz"
+    done = run(python, "-I", "-m", "edgeids", *replay, **outside)
+    assert "Port scan" in (tmp_path / "report.html").read_text()
     assert json.loads(done.stdout.splitlines()[0])["alert"]["metadata"]["detector"] == ["model"]
     done = run(tmp_path / "env/bin/edgeids-train", "extract", "x", "--out", "y", **outside)
     assert "install edgeids with its `train` extra" in done.stderr

@@ -45,8 +45,10 @@ class Explainer:
     def filed(self, finding: Finding, incident: Incident, record: Record | None) -> None:
         if record is None or finding.detector != "model" or not self._budget.has_time():
             return
-        party = finding.attacker if finding.attacker.address else finding.victim
-        window = next(one for one in self._flagged if one.time == finding.time and (one.ip, one.mac) == party)
+        timely = [one for one in self._flagged if one.time == finding.time]
+        window = next(
+            one for party in (finding.attacker, finding.victim) for one in timely if (one.ip, one.mac) == party
+        )
         while self._normal and self._normal[0].time < window.time:
             self._sample(self._normal.popleft())
         with self._budget.spending():

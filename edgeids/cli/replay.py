@@ -15,8 +15,7 @@ from edgeids.config import Settings, load_settings
 from edgeids.decode.packet import Frames
 from edgeids.errors import InputError
 from edgeids.features.traffic import Traffic
-from edgeids.models import bundle
-from edgeids.pipeline import Pipeline
+from edgeids.pipeline import Pipeline, load_models
 from edgeids.sources.captures import Capture, Warn, find_captures
 from edgeids.sources.recordings import is_recording, open_recording
 from edgeids.text import counted, printable
@@ -74,10 +73,7 @@ def run(options: Namespace) -> int:
         raise InputError(f"{recorded[0]} is telemetry and {captures[0].name} is a capture; replay them one at a time")
     if recordings and options.evidence:
         raise InputError(f"--evidence is cut from packets, and {recorded[0]} is telemetry")
-    named = list(map(bundle.load_any, options.model))
-    model = next((each for each in named[::-1] if isinstance(each, bundle.Bundle)), None) or bundle.load(settings.model)
-    novelty = [each for each in named if not isinstance(each, bundle.Bundle)]
-    novelty = novelty or [bundle.load_novelty(str(folder)) for folder in settings.novelty]
+    model, novelty = load_models(options.model, settings)
     with ExitStack() as outputs, ExitStack() as stack:
         if options.report:
             from edgeids.output import writing

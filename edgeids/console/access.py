@@ -24,7 +24,8 @@ class Access:
         if not password and not settings.listen.address.is_loopback:
             raise InputError(
                 f"the console needs a password to listen on {settings.listen}: put one in "
-                f"{settings.password_file or DEFAULT_FILE.with_name(CREDENTIAL)}, or leave console.listen on loopback"
+                f"{settings.password_file or DEFAULT_FILE.with_name(CREDENTIAL)} and restart, "
+                "or leave console.listen on loopback"
             )
         self.has_password = bool(password)
         self.tls = _tls(settings)

@@ -49,11 +49,12 @@ def _vendor(prefix: str) -> str:
 
 
 @lru_cache(16384)
-def _order(address: str) -> tuple[int, int]:
-    if MAC.fullmatch(address):
-        return 7, int(address.replace(":", ""), 16)
-    ip = ip_address(address.partition("@")[0])
-    return ip.version, int(ip)
+def _order(address: str) -> tuple[int, int, str]:
+    try:
+        ip = ip_address(address)
+    except ValueError:
+        return 7, 0, address
+    return ip.version, int(ip), ""
 
 
 class Directory:

@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import os
+import re
 import struct
 
 import pytest
@@ -131,6 +133,13 @@ def test_hostile_names_topics_and_urls_stay_text_in_every_output(report, browser
     for separator in ",;":
         cells = [cell for row in csv.reader(io.StringIO(outputs[1]), delimiter=separator) for cell in row]
         assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
+
+
+def test_a_plain_replay_loads_nothing_of_the_report_the_console_or_the_evidence(tmp_path):
+    capture = write(tmp_path / "a.pcap", port_scan())
+    loaded = edgeids("replay", "--json", capture, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "edgeids.pipeline" in loaded
+    assert not re.findall(r"jinja2|edgeids\.(?:console|evidence|exports|models\.attribution)", loaded)
 
 
 def test_a_report_never_replaces_a_capture_and_fails_before_the_work(tmp_path):
