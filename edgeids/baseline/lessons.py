@@ -30,7 +30,8 @@ class Lessons:
         self._unicast: float | None = None
         self._flood: float | None = None
         self._suspects: Recent[str, float] = Recent(MAX_SUSPECTS)  # when each was last in a finding
-        self._recent: deque[Lesson] = deque(maxlen=MAX_LESSONS)
+        self._recent: deque[Lesson] = deque()
+        self._taught: dict[str, deque[Lesson]] = {}  # the same, by each address of their teacher
 
     def since_pulse(self, time: float) -> float:
         """The observed time that is not counted yet."""
@@ -66,16 +67,16 @@ class Lessons:
         self._suspects.put(address, finding.time)
         hindsight = min(max(self.baseline.learning.period / 10, HINDSIGHT_S[0]), HINDSIGHT_S[1])
         while self._recent and abs(finding.time - self._recent[0].time) > hindsight:
-            self._recent.popleft()
+            self._drop_oldest()
         if was_suspect:
             return
-        for lesson in reversed(self._recent):
-            if address in lesson.teacher[:2]:
-                self.baseline.teach(lesson.habit, lesson.before)
+        for lesson in reversed(self._taught.get(address, ())):
+            self.baseline.teach(lesson.habit, lesson.before)
 
     def settle(self) -> None:
         """The operator has had a say, which hindsight must not overrule."""
         self._recent.clear()
+        self._taught.clear()
 
     def pardon(self, addresses: list[str]) -> None:
         for address in addresses:
@@ -85,7 +86,17 @@ class Lessons:
         before = self.baseline.habits.get(habit)
         if (before is None or before < value) and not self.is_suspect(teacher, time):
             self.baseline.teach(habit, value)
-            self._recent.append(Lesson(time, teacher, habit, before))
+            self._recent.append(lesson := Lesson(time, teacher, habit, before))
+            for address in filter(None, teacher[:2]):
+                self._taught.setdefault(address, deque()).append(lesson)
+            if len(self._recent) > MAX_LESSONS:
+                self._drop_oldest()
+
+    def _drop_oldest(self) -> None:
+        for address in filter(None, self._recent.popleft().teacher[:2]):
+            self._taught[address].popleft()
+            if not self._taught[address]:
+                del self._taught[address]
 
 
 def _gap(last: float | None, time: float) -> float:
