@@ -4,6 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
+from edgeids import catalogue
 from edgeids.decode.octets import be32, byte, digest
 from edgeids.protocols.base import Observer, Parser, Protocol
 
@@ -34,7 +35,9 @@ class KerberosParser(Parser):
                 return start
             found = i64(data.find(CLIENT_NAME if kind == AS_REQUEST else ERROR_CODE, at, after))
             if found >= 0 and kind == AS_REQUEST and found + 7 <= after:
-                out.credential(digest(out.secret, data, found, min(found + 7 + byte(data, found + 6), after)))
+                # Only the user can be read, so one that was seen before need not be the same credential.
+                user = digest(out.secret, data, found, min(found + 7 + byte(data, found + 6), after))
+                out.count_if_new(catalogue.NEW_CREDENTIALS, user)
             elif found >= 0 and found + 5 <= after and byte(data, found + 4) in REFUSALS:
                 out.login(False)
         return after

@@ -17,6 +17,7 @@ signs:
     dead_ports_10m: 16
     dead_peers_10m: 20
     arp_dead_targets_10m: 50
+    retries: 60
     odd_flags_10m: 4
     icmp_probes_10m: 2.5
     http_rejected_1m: 25

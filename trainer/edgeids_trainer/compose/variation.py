@@ -167,6 +167,7 @@ def vary(clip: Packets, act: Act, actor: Place, rng: Random, retries: Packets | 
     copies = max(min(copies, int(MAX_RATE * (1 if spreads_out else 3) / rate)), 1)
     limit = max(MAX_PACKETS // copies, int(min(len(clip) / period * 2.5, 60_000 / copies)), 40)
     if act.seconds:
+        period += log_uniform(rng, act.pause) if act.pause else 0
         clip = repeat(clip, period, log_uniform(rng, act.seconds), act.roam, rng, limit)
     clip = clip[:limit]
     if retries is not None and act.seconds and rng.random() < 0.15:

@@ -42,6 +42,7 @@ class Act(Struct, frozen=True, forbid_unknown_fields=True):
     # For the composer. Ranges are drawn on a logarithmic scale.
     rate: Range | None = None  # packets a second from the actor; without it, about as recorded
     seconds: Range | None = None  # repeat it, on new connections, to last this long
+    pause: Range | None = None  # seconds between the repeats
     fan_out: Range = (1, 1)  # servers that it is done to at once
     fan_in: Range = (1, 1)  # clients that do it at once
     roam: bool = False  # each repeat goes to other hosts

@@ -20,9 +20,11 @@
   fan_out: [0.4, 3]
 - name: repeated-scan
   family: recon
+  weight: 1.5
   run: ["nmap -n -Pn -sS -T5 --min-rate 1000 --top-ports {100..1000} {{server}|{closed}|{filtered}}"]
-  rate: [20, 2000]
-  seconds: [20, 300]
+  rate: [50, 5000]
+  seconds: [300, 5000]
+  pause: [5, 600]
 - name: host-sweep
   family: recon
   weight: 3

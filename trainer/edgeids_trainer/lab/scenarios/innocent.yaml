@@ -130,7 +130,7 @@
   run: ["hping3 -n -q --icmp -C 3 -K {0|1|3} -c {20..400} -i u1000 {filtered}"]
   rate: [1, 220]
 - name: stale-password
-  weight: 1.5
+  weight: 2.5
   run:
     - script mqtt.reconnect count=60 passwords=1 named={0|1}
     - script web.poll count=80 paths={1..4} login=2
@@ -221,7 +221,7 @@
   rate: [2, 300]
   fan_out: [0.3, 5]
 - name: offloaded-transfers
-  weight: 0.7
+  weight: 2
   run:
     - script generic.poll size={20000..500000} reply={8..200000} count=12
     - script mqtt.flood count={5..40} size={20..400} batch={5..40}
