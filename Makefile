@@ -17,6 +17,7 @@ lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy edgeids trainer/edgeids_trainer
+	PYTHONPATH=trainer $(BIN)/lint-imports --no-cache
 
 benchmark: .venv/installed
 	$(BIN)/python benchmarks/compare.py

@@ -29,6 +29,7 @@ import zstandard
 
 from edgeids.baseline.replayed import replay_baseline
 from edgeids.config import Settings, load_settings
+from edgeids.config.telemetry import TelemetrySettings
 from edgeids.decode.packet import Packet
 from edgeids.detectors.telemetry import TelemetryDetector
 from edgeids.errors import InputError
@@ -38,7 +39,6 @@ from edgeids.sources.captures import Capture
 from edgeids.sources.frames.pcap import Pcap
 from edgeids.sources.frames.pcapng import MAGIC, Pcapng
 from edgeids.sources.recordings import open_recording
-from edgeids.telemetry.settings import TelemetrySettings
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support import ROOT, corpus

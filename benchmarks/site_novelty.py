@@ -12,10 +12,10 @@ import numpy as np
 from telemetry_quality import LABELS, SKAB_LEARNED_ROWS, read
 
 from edgeids.cli import main as edgeids
+from edgeids.config.telemetry import TelemetrySettings
 from edgeids.detectors.telemetry import TelemetryDetector
 from edgeids.models import bundle
-from edgeids.novelty.sampler import Sampler
-from edgeids.telemetry.settings import TelemetrySettings
+from edgeids.telemetry.sampler import Sampler
 from edgeids_trainer.cli import main as trainer
 from edgeids_trainer.recipe import ModelRecipe, load_recipe
 

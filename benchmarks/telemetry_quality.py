@@ -15,9 +15,9 @@ from tempfile import TemporaryDirectory
 
 from edgeids.alerts.findings import Finding
 from edgeids.alerts.incidents import Incidents
+from edgeids.config.telemetry import TelemetrySettings
 from edgeids.detectors.telemetry import TelemetryDetector
 from edgeids.sources.recordings import Row, open_recording
-from edgeids.telemetry.settings import TelemetrySettings
 
 LABELS = ("anomaly", "changepoint", "ATT_FLAG")
 SKAB_LEARNED_ROWS = 400

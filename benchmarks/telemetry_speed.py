@@ -15,10 +15,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic, process_time, sleep
 
-from edgeids.alerts.settings import Mqtt
+from edgeids.config.alerts import Mqtt
+from edgeids.config.telemetry import TelemetrySettings
 from edgeids.detectors.telemetry import TelemetryDetector
 from edgeids.sources.subscription import Subscription
-from edgeids.telemetry.settings import TelemetrySettings
 
 SIGNALS = 1000
 ROUNDS = 200  # to learn, and as many to judge

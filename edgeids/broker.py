@@ -28,8 +28,8 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from edgeids.alerts.settings import Mqtt, Tls
 from edgeids.config import DEFAULT_FILE
+from edgeids.config.alerts import Mqtt, Tls
 from edgeids.errors import InputError
 
 TIMEOUT_S = 5.0

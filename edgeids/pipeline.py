@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from edgeids.baseline.memory import Baseline
     from edgeids.baseline.store import Change
     from edgeids.detectors.baseline import BaselineDetector
+    from edgeids.detectors.keeper import Telemetry
     from edgeids.detectors.novelty import NoveltyDetector
     from edgeids.models.autoencoder import Autoencoder
-    from edgeids.telemetry.keeper import Telemetry
     from edgeids.telemetry.site import Onlooker
 
 
@@ -76,7 +76,7 @@ class Pipeline:
 
     def add_telemetry(self, captured: bool, learn_for: float | None = None) -> "Telemetry":
         """Unless its messages are `captured`, the caller gives them to its detector, and findings to `report`."""
-        from edgeids.telemetry.keeper import Telemetry
+        from edgeids.detectors.keeper import Telemetry
 
         self.telemetry = Telemetry(self.settings, self.site.baseline if self.site else None, learn_for, self._onlookers)
         if captured:

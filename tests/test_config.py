@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from edgeids import config
 from edgeids.config import Settings, load_settings, profile_names
+from edgeids.config.section import Address
 from edgeids.errors import InputError
-from edgeids.section import Address
 from support import ROOT, edgeids
 
 CLEAN = "sensor: café\ncapture:\n  interfaces: [eth1]\n  promiscuous: false\n"

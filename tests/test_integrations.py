@@ -5,7 +5,7 @@ import re
 from functools import reduce
 from xml.etree import ElementTree
 
-from edgeids.alerts.settings import Topics
+from edgeids.config.alerts import Topics
 from support import ROOT, Replay, corpus
 
 RULES = ElementTree.parse(ROOT / "integrations/wazuh-rules.xml").findall("rule")

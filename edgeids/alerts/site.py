@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from edgeids.alerts.eve import timestamp
 from edgeids.alerts.findings import Finding, Party
-from edgeids.alerts.settings import Suppression
 from edgeids.config import Settings
-from edgeids.section import Address
+from edgeids.config.alerts import Suppression
+from edgeids.config.section import Address
 
 
 def review(finding: Finding, settings: Settings) -> Finding | None:

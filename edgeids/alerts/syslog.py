@@ -12,7 +12,7 @@ from contextlib import suppress
 from threading import Event, Thread
 
 from edgeids.alerts.eve import Record
-from edgeids.alerts.settings import SyslogUrl
+from edgeids.config.alerts import SyslogUrl
 
 FACILITY = 20  # local4
 SEVERITIES = {1: 2, 2: 3, 3: 4}  # critical, error, warning

@@ -10,8 +10,8 @@ from msgspec import Struct
 from edgeids.baseline.habits import Habit
 from edgeids.baseline.store import Blob, Change, Learning, Store, Window
 from edgeids.baseline.wording import describe, listed
+from edgeids.config.section import Address
 from edgeids.errors import InputError
-from edgeids.section import Address
 from edgeids.text import duration
 
 MAX_WINDOWS = 100

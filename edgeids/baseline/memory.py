@@ -8,11 +8,11 @@ from time import monotonic
 
 from edgeids.baseline.habits import Habit, Habits
 from edgeids.baseline.inventory import Inventory
-from edgeids.baseline.settings import BaselineSettings, seconds
 from edgeids.baseline.store import MAX_BLOB, MAX_OFFERS, Blob, Change, Feed, Learning, Store, Window
 from edgeids.bounded import Recent
+from edgeids.config.baseline import BaselineSettings, seconds
+from edgeids.config.section import Address
 from edgeids.errors import InputError
-from edgeids.section import Address
 
 NEWS_SAVED_S = 30  # something learned waits no longer than this for the disk
 ROUTINE_SAVED_S = 600

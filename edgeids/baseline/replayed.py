@@ -5,9 +5,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from edgeids.baseline.memory import Baseline
-from edgeids.baseline.settings import FILE_NAME, seconds
 from edgeids.baseline.store import Store
 from edgeids.config import Settings
+from edgeids.config.baseline import FILE_NAME, seconds
 from edgeids.errors import InputError
 from edgeids.text import duration
 

@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from edgeids.baseline.habits import OUTSIDE, Habit
 from edgeids.baseline.inventory import Device
-from edgeids.detectors.commands import TITLES, place_text
-from edgeids.protocols.operations import NAMES
+from edgeids.protocols.operations import NAMES, TITLES, place_text
 from edgeids.text import printable
 
 

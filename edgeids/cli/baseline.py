@@ -10,8 +10,8 @@ import msgspec
 from edgeids.alerts.site import device_name
 from edgeids.baseline import edits
 from edgeids.baseline.overview import overview
-from edgeids.baseline.settings import FILE_NAME, seconds
 from edgeids.baseline.store import Change, Store
+from edgeids.config.baseline import FILE_NAME, seconds
 from edgeids.exports.devices import device_table
 from edgeids.exports.tables import write_csv
 from edgeids.service.options import add_options, settings_from
@@ -56,7 +56,7 @@ def run(options: Namespace) -> int:
             return 0
         contents = overview(store, lambda party: device_name(party, settings))
     if options.action == "show":
-        from edgeids.baseline.tables import show
+        from edgeids.console.learned import show
 
         show(contents, options.host)
     elif options.format == "json":

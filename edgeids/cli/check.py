@@ -11,10 +11,10 @@ from contextlib import closing
 from edgeids.alerts import evefile, journal
 from edgeids.alerts.site import has_expired
 from edgeids.config import Settings
+from edgeids.config.yamlfile import suggestion
 from edgeids.errors import InputError
 from edgeids.service.options import OPTIONS, add_options, config_file, settings_from
 from edgeids.text import counted, printable
-from edgeids.yamlfile import suggestion
 
 OK, WARNING, FAILED = "ok", "warning", "FAILED"
 ROOM_MB = 100
@@ -158,8 +158,8 @@ def _traffic(settings: Settings, options: Namespace) -> Results:
 def _telemetry(settings: Settings, options: Namespace) -> Results:
     if not settings.subscribes:
         return
+    from edgeids.detectors.keeper import Telemetry
     from edgeids.sources.subscription import Subscription
-    from edgeids.telemetry.keeper import Telemetry
 
     detector = Telemetry(settings, None).detector
     with closing(Subscription(settings.mqtt, settings.telemetry.topics)) as subscription:

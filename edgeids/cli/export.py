@@ -67,7 +67,7 @@ def run(options: Namespace) -> int:
 
 def _windows(options: Namespace) -> int:
     from edgeids.config import load_settings
-    from edgeids.novelty.export import export_windows
+    from edgeids.exports.windows import export_windows
 
     saved = export_windows(options.captures, load_settings(options.config), options.out, warn)
     print(f"{saved}. Train on them with: edgeids-train fit {options.out} --out site-model")
@@ -87,9 +87,9 @@ def _flows(options: Namespace) -> Table:
 def _devices(options: Namespace) -> Table:
     from edgeids.alerts.site import device_name
     from edgeids.baseline.overview import overview
-    from edgeids.baseline.settings import FILE_NAME
     from edgeids.baseline.store import Store
     from edgeids.config import load_settings
+    from edgeids.config.baseline import FILE_NAME
     from edgeids.exports.census import census
     from edgeids.exports.devices import device_table
 

@@ -108,7 +108,7 @@ def run(options: Namespace) -> int:
 
             report = Report(pipeline)
         if recordings:
-            from edgeids.telemetry.replay import replay_recordings
+            from edgeids.playback import replay_recordings
 
             replay_recordings(recordings, pipeline, warn)
         elif options.evidence:

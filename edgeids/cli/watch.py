@@ -11,11 +11,11 @@ from typing import Any
 import msgspec
 from paho.mqtt.client import MQTTMessage
 
-from edgeids.alerts.settings import Topics
+from edgeids.alerts.lines import alert_line, status_line
 from edgeids.bounded import Recent
 from edgeids.broker import Broker, Connection, Link
+from edgeids.config.alerts import Topics
 from edgeids.errors import InputError
-from edgeids.service.lines import alert_line, status_line
 from edgeids.service.options import add_options, settings_from
 from edgeids.text import printable
 

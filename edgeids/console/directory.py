@@ -12,11 +12,11 @@ from edgeids.baseline.habits import Habit
 from edgeids.baseline.inventory import Device
 from edgeids.baseline.wording import in_order
 from edgeids.config import Settings
+from edgeids.config.section import MAC
 from edgeids.console.casebook import Case
 from edgeids.console.netmap import service
 from edgeids.console.survey import Link, Survey
-from edgeids.detectors.commands import TITLES
-from edgeids.section import MAC
+from edgeids.protocols.operations import TITLES
 
 LISTED = 3  # peers, for each protocol
 MAX_PROTOCOLS = 6

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from edgeids.console.casebook import Case
 from edgeids.console.survey import Link
 from edgeids.decode.packet import TCP
-from edgeids.detectors.commands import TITLES
+from edgeids.protocols.operations import TITLES
 
 MAX_BOXES = 20  # on each side
 ROOMY = 10  # with no more devices than this on a side, each has its own box

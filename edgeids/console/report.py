@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from edgeids.alerts.explainer import Explainer
 from edgeids.budget import Budget
 from edgeids.console.page import Pages
 from edgeids.console.survey import Survey
+from edgeids.detectors.explainer import Explainer
 from edgeids.pipeline import Pipeline
 
 EXPLAINING_S = 30  # in one replay

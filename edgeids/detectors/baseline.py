@@ -34,10 +34,10 @@ from edgeids.baseline.wording import host_text, in_order, listed
 from edgeids.bounded import Recent
 from edgeids.decode.packet import TCP
 from edgeids.detectors.base import Observations
-from edgeids.detectors.commands import DANGEROUS, TITLES, danger, deed, details, parties
+from edgeids.detectors.commands import DANGEROUS, danger, deed, details, parties
 from edgeids.features.watch import RATE_PERIOD_S
 from edgeids.protocols.facts import Announcement, Command, Contact, Host, Pulse, Rate, Sighting, Talk, TopicUse
-from edgeids.protocols.operations import HARMLESS
+from edgeids.protocols.operations import HARMLESS, TITLES
 from edgeids.text import counted, duration, printable
 
 SEVERITIES = {"stop": 1, "restart": 1, "program download": 1, "set time": 3} | dict.fromkeys(HARMLESS, 3)

@@ -5,8 +5,8 @@ from typing import Any
 
 from edgeids.alerts.findings import Conversation, Finding, Party, Signature
 from edgeids.detectors.base import Observations
-from edgeids.protocols.facts import Command, Place, Talk
-from edgeids.text import printable
+from edgeids.protocols.facts import Command, Talk
+from edgeids.protocols.operations import TITLES, place_text
 
 DANGEROUS = {
     "stop": Signature(9_200_100, "Controller stopped", "ics-abuse", 1, "T0858"),
@@ -16,7 +16,6 @@ MODE_CHANGE = Signature(9_200_102, "Controller stopped in a working session", "i
 # Stopping an S7 or a Rockwell controller is part of programming it, and a programming tool is online with it first.
 PROGRAMMED_OVER = ("s7comm", "enip")
 WORKING_SESSION = 50  # packets
-TITLES = {"modbus": "Modbus", "s7comm": "S7comm", "dnp3": "DNP3", "enip": "EtherNet/IP", "iec104": "IEC 104"}
 
 
 def parties(talk: Talk) -> dict[str, Any]:
@@ -26,11 +25,6 @@ def parties(talk: Talk) -> dict[str, Any]:
         "victim": Party(talk.target.ip, talk.target.mac),
         "conversation": Conversation(talk.protocol, talk.actor_port, talk.target_port),
     }
-
-
-def place_text(place: Place) -> str:
-    numbers = "" if place.first < 0 else f" {place.first}" + (f"-{place.last}" if place.last > place.first else "")
-    return printable(place.area, 120) + numbers
 
 
 def deed(command: Command) -> str:

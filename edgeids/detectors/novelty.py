@@ -9,7 +9,7 @@ from edgeids.catalogue import COLUMN, FEATURES, ROWS
 from edgeids.detectors.base import Observations
 from edgeids.models.autoencoder import Autoencoder
 from edgeids.models.bundle import Manifest, as_levels
-from edgeids.novelty.sampler import Sampler
+from edgeids.telemetry.sampler import Sampler
 from edgeids.telemetry.signals import shown
 from edgeids.telemetry.site import Site
 from edgeids.text import printable

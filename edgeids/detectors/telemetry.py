@@ -10,16 +10,16 @@ from math import inf
 from edgeids.alerts.findings import Finding, Party, Signature
 from edgeids.alerts.incidents import QUIET_S
 from edgeids.bounded import Recent
+from edgeids.config.telemetry import TelemetrySettings
 from edgeids.detectors.base import Observations
 from edgeids.protocols.facts import Publication
 from edgeids.telemetry import payloads, sparkplug
 from edgeids.telemetry.echoes import Echoes
 from edgeids.telemetry.episodes import Episode, Episodes
-from edgeids.telemetry.settings import TelemetrySettings
 from edgeids.telemetry.signals import Fault, Kind, shown
 from edgeids.telemetry.site import Onlooker, Site
-from edgeids.telemetry.topics import matcher
 from edgeids.text import counted
+from edgeids.topics import matcher
 
 SIGNATURES = {
     Kind.RANGE: Signature(9_400_001, "Sensor value out of range", "telemetry", 2, "T0832"),

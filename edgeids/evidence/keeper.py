@@ -8,6 +8,7 @@ from collections import deque
 from edgeids.alerts.eve import Record
 from edgeids.alerts.findings import Finding
 from edgeids.alerts.incidents import Incident
+from edgeids.alerts.lines import alert_line
 from edgeids.budget import Budget
 from edgeids.config import EvidenceSettings
 from edgeids.decode.packet import SECOND, Frames
@@ -15,7 +16,6 @@ from edgeids.detectors.base import Observations
 from edgeids.evidence.buffer import Buffer
 from edgeids.evidence.excerpt import Excerpt, search_for
 from edgeids.evidence.shelf import Shelf, file_name
-from edgeids.service.lines import alert_line
 from edgeids.text import printable
 
 MAX_WAITING = 1000  # of alerts, and of notices

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from edgeids.protocols.facts import Place
+
 NONE: Final = -1  # an answer, an acknowledgement, or the next part of a transfer
 READ: Final = 0
 IDENTIFY: Final = 1
@@ -30,3 +32,10 @@ NAMES: Final = (
     "restart",
 )
 HARMLESS: Final = frozenset(("read", "identify", "set-up"))
+
+TITLES: Final = {"modbus": "Modbus", "s7comm": "S7comm", "dnp3": "DNP3", "enip": "EtherNet/IP", "iec104": "IEC 104"}
+
+
+def place_text(place: Place) -> str:
+    numbers = "" if place.first < 0 else f" {place.first}" + (f"-{place.last}" if place.last > place.first else "")
+    return printable(place.area, 120) + numbers

@@ -14,6 +14,7 @@ from edgeids import __version__
 from edgeids.alerts import journal
 from edgeids.alerts.eve import Record, timestamp
 from edgeids.alerts.incidents import Incident
+from edgeids.alerts.lines import alert_line
 from edgeids.alerts.outbox import Outbox
 from edgeids.baseline.memory import Baseline
 from edgeids.decode.packet import SECOND
@@ -21,7 +22,6 @@ from edgeids.errors import InputError
 from edgeids.pipeline import Pipeline
 from edgeids.service.health import Changes, Sight
 from edgeids.service.learned import open_baseline
-from edgeids.service.lines import alert_line
 from edgeids.service.loading import Setup, reloadable
 from edgeids.service.outlets import Outlets
 from edgeids.service.signals import Signals

@@ -2,9 +2,9 @@
 
 from edgeids.alerts.journal import move_aside
 from edgeids.baseline.memory import Baseline
-from edgeids.baseline.settings import FILE_NAME
 from edgeids.baseline.store import DamagedError, Store, UnusableError
 from edgeids.config import Settings
+from edgeids.config.baseline import FILE_NAME
 
 PATIENCE_S = 1.0  # for an operator's edit to finish; packets wait meanwhile
 

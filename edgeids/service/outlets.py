@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from edgeids.alerts import journal
 from edgeids.alerts.eve import Record
-from edgeids.alerts.explainer import Explainer
 from edgeids.budget import Budget
 from edgeids.config import Settings
 from edgeids.console.access import Access
@@ -13,6 +12,7 @@ from edgeids.console.casebook import MAX_CASES
 from edgeids.console.server import Console
 from edgeids.console.survey import Survey
 from edgeids.decode.packet import Frames
+from edgeids.detectors.explainer import Explainer
 from edgeids.pipeline import Pipeline
 from edgeids.service.loading import Setup
 from edgeids.service.recorder import Recorder

@@ -3,10 +3,10 @@
 import time
 
 from edgeids.alerts.findings import Finding
-from edgeids.alerts.settings import Mqtt
+from edgeids.config.alerts import Mqtt
+from edgeids.detectors.keeper import Telemetry
 from edgeids.service.health import Changes
 from edgeids.sources.subscription import Subscription
-from edgeids.telemetry.keeper import Telemetry
 from edgeids.text import duration
 
 

@@ -7,11 +7,11 @@ from time import time
 from msgspec.structs import replace
 from paho.mqtt.client import MQTTMessage
 
-from edgeids.alerts.settings import Mqtt
 from edgeids.broker import Broker, Connection, Link
+from edgeids.config.alerts import Mqtt
 from edgeids.sources.recordings import Message
 from edgeids.telemetry.payloads import MAX_PAYLOAD
-from edgeids.telemetry.topics import matcher
+from edgeids.topics import matcher
 
 MAX_WAITING = 100_000
 MAX_WAITING_BYTES = 32 << 20

@@ -8,12 +8,12 @@ from math import nan
 import msgspec
 
 from edgeids.alerts.findings import Finding
+from edgeids.config.telemetry import TelemetrySettings
 from edgeids.errors import InputError
 from edgeids.telemetry.clock import Clock
 from edgeids.telemetry.payloads import MAX_NAME
 from edgeids.telemetry.profile import FEWEST, Profile
 from edgeids.telemetry.relations import MAX_COLUMNS, Relation, Sample
-from edgeids.telemetry.settings import TelemetrySettings
 from edgeids.telemetry.signals import Signal
 from edgeids.telemetry.sparkplug import Declared, Sparkplug
 

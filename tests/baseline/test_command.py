@@ -11,9 +11,9 @@ import pytest
 
 from edgeids.alerts.findings import Finding, Signature
 from edgeids.baseline.memory import Baseline
-from edgeids.baseline.settings import BaselineSettings
 from edgeids.baseline.store import Store
 from edgeids.config import Settings
+from edgeids.config.baseline import BaselineSettings
 from edgeids.models import bundle
 from edgeids.pipeline import Pipeline
 from edgeids.sources.captures import Capture

@@ -3,10 +3,10 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from edgeids.alerts.settings import Mqtt
+from edgeids.config.alerts import Mqtt
+from edgeids.config.telemetry import TelemetrySettings
 from edgeids.detectors.telemetry import TelemetryDetector
 from edgeids.sources.subscription import Subscription
-from edgeids.telemetry.settings import TelemetrySettings
 from support.broker import Mosquitto, wait_for
 from support.telemetry import FLOW, LEARN, plant
 

@@ -7,10 +7,10 @@ import msgspec
 import pytest
 
 from edgeids.alerts.findings import Party
+from edgeids.config.telemetry import TelemetrySettings
 from edgeids.detectors.telemetry import TelemetryDetector
 from edgeids.errors import InputError
 from edgeids.sources.recordings import Message
-from edgeids.telemetry.settings import TelemetrySettings
 from support import ROOT, edgeids
 from support.telemetry import FLOW, LEARN, PRESSURE, START, TEMPERATURE, plant, record, records_of, replay_telemetry
 

@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from paho.mqtt.client import topic_matches_sub
 
+from edgeids.config.telemetry import TelemetrySettings
 from edgeids.detectors.telemetry import TelemetryDetector
 from edgeids.sources.recordings import Message
 from edgeids.telemetry.payloads import readings
-from edgeids.telemetry.settings import TelemetrySettings
 from edgeids.telemetry.sparkplug import Sparkplug
-from edgeids.telemetry.topics import matcher
+from edgeids.topics import matcher
 from support.telemetry import START, metric, record, replay_telemetry, sparkplug
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)

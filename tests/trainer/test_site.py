@@ -10,7 +10,7 @@ import pytest
 from scapy.layers.inet import UDP
 
 from edgeids.catalogue import ROWS
-from edgeids.novelty import saved
+from edgeids.exports import saved
 from support import ROOT, Replay, edgeids
 from support.network import Plant
 from support.packets import Session, frame, port_scan, write

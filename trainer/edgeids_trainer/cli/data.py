@@ -5,8 +5,8 @@ from argparse import Namespace
 from typing import NamedTuple
 
 from edgeids.errors import InputError
+from edgeids.exports import saved
 from edgeids.models.bundle import Manifest, Source
-from edgeids.novelty import saved
 from edgeids_trainer.cli.options import table_from
 from edgeids_trainer.datasets.problem import Problem, draw
 from edgeids_trainer.datasets.site import SiteProblem

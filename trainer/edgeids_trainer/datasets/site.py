@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from edgeids.errors import InputError
+from edgeids.exports.saved import FEWEST, read_windows
 from edgeids.models.bundle import NORMAL, Scaling
-from edgeids.novelty.saved import FEWEST, read_windows
 from edgeids_trainer.datasets.problem import Problem, draw
 from edgeids_trainer.datasets.task import DIVISOR
 

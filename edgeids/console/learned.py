@@ -9,11 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from edgeids.baseline.wording import in_order, listed
+from edgeids.config.section import Address
 from edgeids.console.terminal import PIPED_WIDTH
-from edgeids.detectors.commands import TITLES
 from edgeids.errors import InputError
-from edgeids.protocols.operations import HARMLESS
-from edgeids.section import Address
+from edgeids.protocols.operations import HARMLESS, TITLES
 from edgeids.text import counted, duration, printable
 
 LATEST_CHANGES = 10

@@ -8,8 +8,8 @@ from urllib.parse import unquote, urlsplit
 from msgspec import Meta
 from msgspec.structs import replace
 
+from edgeids.config.section import Address, Parsed, Section
 from edgeids.errors import InputError
-from edgeids.section import Address, Parsed, Section
 
 SCHEMES = {"mqtt": False, "tcp": False, "mqtts": True, "ssl": True, "tls": True}  # whether each means TLS
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from edgeids.section import Section
+from edgeids.config.section import Section
 
 
 class TelemetrySettings(Section, frozen=True):

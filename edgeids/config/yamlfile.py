@@ -14,8 +14,8 @@ import msgspec
 import yaml
 from msgspec import inspect
 
+from edgeids.config.section import Parsed
 from edgeids.errors import InputError
-from edgeids.section import Parsed
 
 MAX_FILE = 1 << 20
 MAX_VALUES = 100_000  # with aliases spelled out

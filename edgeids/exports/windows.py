@@ -20,13 +20,13 @@ from edgeids.detectors.base import Observations
 from edgeids.detectors.model import ModelDetector
 from edgeids.detectors.telemetry import TelemetryDetector
 from edgeids.errors import InputError
+from edgeids.exports.saved import FEWEST, INDEX, WINDOWS, Index, Sample
 from edgeids.models import bundle
-from edgeids.novelty.sampler import Sampler
-from edgeids.novelty.saved import FEWEST, INDEX, WINDOWS, Index, Sample
 from edgeids.pipeline import Pipeline
 from edgeids.sources.captures import Capture, find_captures
 from edgeids.sources.recordings import Message, Recording, is_recording, open_recording
 from edgeids.telemetry import profile
+from edgeids.telemetry.sampler import Sampler
 from edgeids.telemetry.site import Site
 from edgeids.text import counted, duration, printable
 

@@ -5,9 +5,9 @@ from time import monotonic
 
 from edgeids.alerts.findings import Finding
 from edgeids.baseline.memory import Baseline
-from edgeids.baseline.settings import seconds
 from edgeids.baseline.store import Change
 from edgeids.config import Settings
+from edgeids.config.baseline import seconds
 from edgeids.detectors.base import Observations
 from edgeids.detectors.telemetry import TelemetryDetector
 from edgeids.telemetry.clock import PAUSE_S

@@ -8,17 +8,17 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from edgeids.alerts.settings import Journal, Mqtt, Suppression, SyslogSettings
-from edgeids.baseline.settings import BaselineSettings
+from edgeids.config.alerts import Journal, Mqtt, Suppression, SyslogSettings
+from edgeids.config.baseline import BaselineSettings
+from edgeids.config.section import Address, Network, Parsed
+from edgeids.config.section import Section as Section
+from edgeids.config.telemetry import TelemetrySettings
+from edgeids.config.yamlfile import YamlFile, suggestion
 from edgeids.errors import InputError
 from edgeids.features.traffic import Sizes
-from edgeids.section import Address, Network, Parsed
-from edgeids.section import Section as Section
-from edgeids.telemetry.settings import TelemetrySettings
-from edgeids.yamlfile import YamlFile, suggestion
 
 DEFAULT_FILE = Path("/etc/edgeids/config.yaml")
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 PROFILES = PACKAGE / "profiles" if (PACKAGE / "profiles").is_dir() else PACKAGE.parent / "firmware-profiles"
 DEVICE_TREE = Path("/sys/firmware/devicetree/base/compatible")
 PORT = 8470  # the console's
