@@ -3,6 +3,7 @@
 from typing import Final
 
 from edgeids.protocols.facts import Place
+from edgeids.text import printable
 
 NONE: Final = -1  # an answer, an acknowledgement, or the next part of a transfer
 READ: Final = 0
