@@ -45,6 +45,12 @@ def _losses(model: keras.Model, problem: Problem, rows: Rows, seed: int) -> NDAr
     return np.array(rises)
 
 
+def _taught(problem: Problem, size: int, seed: int) -> Rows:
+    """Half is spread over the classes, or the network would not learn the rare ones, nor miss their features."""
+    even = draw_each(problem.training, problem.labels, size // 2 // len(problem.classes), seed)
+    return np.union1d(even, draw(np.setdiff1d(problem.training, even), size - len(even), seed))
+
+
 def rank(problem: Problem, recipe: SelectionRecipe, keep: int, seed: int) -> dict[str, float]:
     """The `keep` best features, the best first, each with the loss of going without it."""
     keras.utils.set_random_seed(seed)
@@ -56,7 +62,7 @@ def rank(problem: Problem, recipe: SelectionRecipe, keep: int, seed: int) -> dic
         if weights:  # only the kernels that read the features have changed their shape
             pairs = zip(weights, model.get_weights(), strict=True)
             model.set_weights([old if old.shape == new.shape else old.take(kept, axis=-2) for old, new in pairs])
-        train(model, problem.on(draw(problem.training, size, seed), problem.validation[:0]), NETWORK, seed)
+        train(model, problem.on(_taught(problem, size, seed), problem.validation[:0]), NETWORK, seed)
         seed += 1
         scored = max(int(size * SCORED_SHARE), 500) // len(problem.classes) + 1
         rises = _losses(model, problem, draw_each(problem.training, problem.labels, scored, seed), seed)
