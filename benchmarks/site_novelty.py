@@ -60,5 +60,6 @@ if __name__ == "__main__":
     show("novelty", oddness > 1, labels)
     show("telemetry", rules, labels)
     show("either", rules | (oddness > 1), labels)
+    show("every row flagged", np.ones_like(labels), labels)
     for margin in 1, 1.25, 2:
         show(f"novelty, with a margin of {margin}", oddness * network.novelty_margin > margin, labels)

@@ -33,6 +33,7 @@ from edgeids.text import counted, duration, printable
 MAX_SIGNALS = 256
 MAX_SUSPECTS = 10_000
 SHORTEST_PERIOD_S = 1.0
+MOST_DRIFT = 0.1  # of its range; a signal that wandered further has not shown where it may go
 
 Warn = Callable[[str], None]
 
@@ -123,7 +124,7 @@ def _telemetry(recordings: Sequence[Recording], settings: Settings, out: Path, w
         warn(warning)
     site.end_learning()
     profiles = {name: signal.profile for name, signal in site.signals.items()}
-    names = sorted(name for name, each in profiles.items() if each.limits and each.is_steady)
+    names = sorted(name for name, each in profiles.items() if each.limits and each.is_steady(MOST_DRIFT))
     if not names:
         raise InputError(
             f"no signal can be learned: one needs {profile.FEWEST} readings, and must not only rise or drift"

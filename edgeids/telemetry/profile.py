@@ -98,9 +98,9 @@ class Profile(Struct):
         """A total, an uptime or a clock: it has no range, and may be reset."""
         return self.rises >= OFTEN and self.falls <= min(2, self.rises // OFTEN)
 
-    @property
-    def is_steady(self) -> bool:
-        return not self.is_counter and self.drift() <= self.levels.width / 2
+    def is_steady(self, most_drift: float) -> bool:
+        """`most_drift` is a share of its range."""
+        return not self.is_counter and self.drift() <= most_drift * self.levels.width
 
     def is_glitch(self, value: float) -> bool:
         """A sensor's occasional -127 or 65535 must neither stretch its range nor alert when it comes again."""

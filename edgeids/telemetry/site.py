@@ -108,7 +108,7 @@ class Site:
             # A signal that came late has not shown its whole range yet.
             if profile.count >= FEWEST and profile.began <= self.period / 2:
                 profile.settle()
-                if profile.is_steady:  # any two trends seem related, until one of them ends
+                if profile.is_steady(0.5):  # any two trends seem related, until one of them ends
                     steady.add(name)
         for name, relation in self.sample.fit(steady):
             self.signals[name].relation = relation
