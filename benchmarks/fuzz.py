@@ -19,6 +19,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from itertools import count, islice
 from pathlib import Path
@@ -33,6 +34,9 @@ from edgeids.config.telemetry import TelemetrySettings
 from edgeids.decode.packet import Packet
 from edgeids.detectors.telemetry import TelemetryDetector
 from edgeids.errors import InputError
+from edgeids.evidence.blanking import blanked
+from edgeids.evidence.buffer import Frame
+from edgeids.exports.flows import flow_table
 from edgeids.models import bundle
 from edgeids.pipeline import Pipeline
 from edgeids.sources.captures import Capture
@@ -98,6 +102,18 @@ def damaged_frame(rng: Random, frame: bytes) -> tuple[bytes, int]:
     return bytes(data[: rng.randrange(len(data))] if rng.random() < 0.05 else data), len(data)
 
 
+def damaged_run(rng: Random, link_type: int, frames: list[bytes], hour: int) -> tuple[int, bytes]:
+    """How many frames were damaged, and a pcap file of them all."""
+    share, damaged = rng.choice((0.1, 0.5, 0.9)), 0
+    parts = [struct.pack("<IHH4I", 0xA1B2C3D4, 2, 4, 0, 0, 65535, link_type)]
+    for number, frame in enumerate(frames):
+        size = len(frame)
+        if frame and rng.random() < share:
+            (frame, size), damaged = damaged_frame(rng, frame), damaged + 1
+        parts += struct.pack("<4I", hour * 3600 + number // 16, number * 5000, len(frame), size), frame
+    return damaged, b"".join(parts)
+
+
 def packets(rng: Random, folder: Path, captures: list[Path]) -> Iterator[Step]:
     """Through the whole pipeline: while a baseline learns, once it judges, and with none."""
     runs = [run for path in captures for run in runs_of(path)]
@@ -107,14 +123,7 @@ def packets(rng: Random, folder: Path, captures: list[Path]) -> Iterator[Step]:
             pipeline = Pipeline(settings, bundle.load("network"), msgspec.json.encode, baseline if turn % 2 else None)
             pipeline.add_telemetry(captured=True)
             for hour in range(0, 6000, 2):  # flows expire between runs, so that none looks like a retransmission
-                (link_type, frames), share, damaged = rng.choice(runs), rng.choice((0.1, 0.5, 0.9)), 0
-                parts = [struct.pack("<IHH4I", 0xA1B2C3D4, 2, 4, 0, 0, 65535, link_type)]
-                for number, frame in enumerate(frames):
-                    size = len(frame)
-                    if frame and rng.random() < share:
-                        (frame, size), damaged = damaged_frame(rng, frame), damaged + 1
-                    parts += struct.pack("<4I", hour * 3600 + number // 16, number * 5000, len(frame), size), frame
-                data = b"".join(parts)
+                damaged, data = damaged_run(rng, *rng.choice(runs), hour)
                 yield damaged, data, lambda data=data, pipeline=pipeline: _play(pipeline, data)
             yield 0, b"", pipeline.finish
 
@@ -124,6 +133,30 @@ def _play(pipeline: Pipeline, data: bytes) -> None:
     reader.feed(data)
     pipeline.feed(reader)
     assert not pipeline.traffic.faults, pipeline.traffic.last_fault
+
+
+def exports(rng: Random, folder: Path, captures: list[Path]) -> Iterator[Step]:
+    """The flow meter, and the search for passwords in evidence."""
+    runs, path, packet = [run for path in captures for run in runs_of(path)], folder / "capture", Packet()
+
+    def read() -> None:
+        list(flow_table([Capture(path, print)], lambda _: None).batches)
+        frames = [
+            Frame(
+                data=packet.data[packet.start : packet.end],
+                time=packet.time,
+                wire_size=packet.wire_size,
+                link_type=packet.link_type,
+            )
+            for chunk in Capture(path, print)
+            for _ in iter(partial(chunk.next, packet), False)
+        ]
+        assert list(map(len, blanked(frames))) == [len(frame.data) for frame in frames]
+
+    while True:
+        damaged, data = damaged_run(rng, *rng.choice(runs), 0)
+        path.write_bytes(data)
+        yield damaged, data, read
 
 
 def _heads(captures: list[Path]) -> list[bytes]:
@@ -219,7 +252,8 @@ def bundles(rng: Random, folder: Path, captures: list[Path]) -> Iterator[Step]:
 
 
 SHARES = {
-    packets: 0.7,
+    packets: 0.62,
+    exports: 0.08,
     containers: 0.15,
     payloads: 0.125,
     compression: 0.01,

@@ -4,10 +4,10 @@ settings:
   model: network
   memory_mb: 256
   capture:
-    ring_mb: 8
+    ring_mb: 4
   evidence:
-    buffer_mb: 2
+    buffer_mb: 1
   tables:
-    flows: 16384
+    flows: 8192
     devices: 2048
     contacts: 32768

@@ -10,6 +10,7 @@ from edgeids.config import Settings
 from edgeids.config.baseline import seconds
 from edgeids.detectors.base import Observations
 from edgeids.detectors.telemetry import TelemetryDetector
+from edgeids.protocols.facts import Pulse
 from edgeids.telemetry.clock import PAUSE_S
 from edgeids.telemetry.site import VERSION, Onlooker
 
@@ -49,8 +50,9 @@ class Telemetry:
         """For captured messages. A sensor is missed only while other traffic shows that the feed is up."""
         yield from self.detector.judge(seen)
         pause = 0.0
-        for window in seen.windows:
-            pause, self._last_traffic = max(pause, window.time - self._last_traffic), window.time
+        for fact in seen.facts:
+            if isinstance(fact, Pulse):
+                pause, self._last_traffic = max(pause, fact.time - self._last_traffic), fact.time
         yield from self.detector.tick(seen.now, max(pause, seen.now - self._last_traffic) < PAUSE_S)
 
     def follow(self, changes: list[Change]) -> None:

@@ -24,11 +24,11 @@ MAX_TOPIC: Final = 512  # bytes that tell topics apart in facts
 
 @final
 class Tally(Observer):
-    def __init__(self, packet: Packet, secret: i64, devices: Devices, memory: Memory) -> None:
+    def __init__(self, packet: Packet, secret: i64, devices: Devices, memory: Memory, watch: Watch) -> None:
         super().__init__(packet, secret)
         self.devices = devices
         self.memory = memory
-        self.watch = Watch(devices, secret)
+        self.watch = watch
         self.flow = Flow(devices.nobody)  # the flow in hand
 
     def count(self, counter: i64, amount: float = 1.0) -> None:

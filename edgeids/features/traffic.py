@@ -16,6 +16,7 @@ from edgeids.features.flows import Flows
 from edgeids.features.memory import Memory
 from edgeids.features.tally import Tally
 from edgeids.features.transport import Transport
+from edgeids.features.watch import Watch
 from edgeids.features.windows import Window, Windows
 from edgeids.protocols import icmp
 
@@ -36,7 +37,7 @@ class Traffic:
         facts: list[object] = []
         devices = Devices(sizes.devices, secret, clock, facts)
         flows = Flows(sizes.flows, secret, devices.nobody)
-        tally = Tally(packet, secret, devices, Memory(sizes.contacts // 2))
+        tally = Tally(packet, secret, devices, Memory(sizes.contacts // 2), Watch(devices, secret, sizes.contacts))
         contacts = Contacts(sizes.contacts, tally)
         self.packet = packet
         self.clock = clock
@@ -102,8 +103,10 @@ class Traffic:
         return windows, facts
 
     def _close(self, is_last: bool) -> None:
+        if self.tally.watching or self.tally.topic_filters:
+            self.tally.watch.pulse(self.second, self.packets, self.group_packets)
         if self.tally.watching:
-            self.tally.watch.close(self.second, self.packets, self.group_packets, is_last)
+            self.tally.watch.close(self.second, is_last)
         self.windows.close(self.second)
 
     def _turn(self) -> None:

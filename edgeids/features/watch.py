@@ -22,8 +22,6 @@ from edgeids.protocols.facts import Announcement, Command, Contact, Host, Pulse,
 
 REPEAT: Final = 60 * SECOND
 RATE_PERIOD_S: Final = 10
-SAID: Final = 1 << 17
-METERS: Final = 1 << 14
 FACTS_A_SECOND: Final = 4096  # about one device; the rest are counted, and stated when they next happen
 DYNAMIC_PORTS: Final = 32768
 
@@ -52,14 +50,14 @@ class Presence:
 
 @final
 class Watch:
-    def __init__(self, devices: Devices, secret: i64) -> None:
+    def __init__(self, devices: Devices, secret: i64, size: i64) -> None:
         self.enabled = False
         self.repeat: i64 = REPEAT
         self.devices = devices
         self.secret = secret
-        self.said = Slots(SAID)
-        self.meter_slots = Slots(METERS)
-        self.meters: list[Meter | None] = [None] * METERS
+        self.said = Slots(size)
+        self.meter_slots = Slots(size // 8)
+        self.meters: list[Meter | None] = [None] * self.meter_slots.size
         self.running: list[Meter] = []
         self.meter = Meter()  # of the command in hand
         self.period_ends: i64 = 0
@@ -70,7 +68,7 @@ class Watch:
 
     def forget(self) -> None:
         """State everything again when it next happens."""
-        self.said.until = vec[i64]([0] * SAID)
+        self.said.until = vec[i64]([0] * self.said.size)
 
     def _presence(self, device: Device) -> Presence:
         presence = self.presences[device.slot]
@@ -172,14 +170,19 @@ class Watch:
             Announcement(packet.time / SECOND, mac_text(packet.src_mac) or "", protocol, name, ip)
         )
 
-    def close(self, second: i64, packets: i64, group_packets: i64, is_last: bool) -> None:
-        """End the second that began at this moment. The packets are counted from the start."""
-        clock, facts = self.devices.clock, self.devices.facts
-        time = clock.seconds(min(second + SECOND, clock.now))
+    def _end_of(self, second: i64) -> float:
+        return self.devices.clock.seconds(min(second + SECOND, self.devices.clock.now))
+
+    def pulse(self, second: i64, packets: i64, group_packets: i64) -> None:
+        """Say that the second had traffic, if it had. The packets are counted from the start."""
         if packets > self.packets:
             new = packets - self.packets
-            facts.append(Pulse(time, new > group_packets - self.group_packets, new))
+            self.devices.facts.append(Pulse(self._end_of(second), new > group_packets - self.group_packets, new))
         self.packets, self.group_packets = packets, group_packets
+
+    def close(self, second: i64, is_last: bool) -> None:
+        """End the second that began at this moment."""
+        clock, facts, time = self.devices.clock, self.devices.facts, self._end_of(second)
         for device in self.devices.active:
             if device.slot >= 0 and device.sent.packets > 0.0:
                 self._sight(device, second, time)

@@ -31,7 +31,7 @@ class Forest:
                     raise ValueError(f"its arrays unpack to over {MAX_FILE >> 20} MiB")
             with np.load(io.BytesIO(model)) as file:
                 arrays = [file[name] for name in ARRAYS]
-        except (KeyError, EOFError, MemoryError, zipfile.BadZipFile) as error:
+        except Exception as error:  # zipfile, its decompressors and NumPy each have errors of their own
             raise ValueError(f"its arrays cannot be read ({error})") from None
         self._roots, self._column, self._threshold, self._left, self._right, self._votes = arrays
         nodes = self._column.size

@@ -63,3 +63,13 @@ def test_a_damaged_bundle_is_refused_with_the_cause(tmp_path, name, cause):
     done = edgeids("replay", DEMO, "--model", folder)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert cause in done.stderr
+
+
+def test_a_forest_whose_packing_is_damaged_is_refused_even_with_a_fitting_checksum(tmp_path):
+    folder = shutil.copytree(bundle.locate("forest"), tmp_path / "model")
+    data = (folder / "forest.npz").read_bytes()
+    (folder / "forest.npz").write_bytes(damaged := data[:62] + b"\xff" * 8 + data[70:])
+    manifest = (folder / "manifest.json").read_text()
+    (folder / "manifest.json").write_text(manifest.replace(sha256(data).hexdigest(), sha256(damaged).hexdigest()))
+    done = edgeids("replay", ROOT / "examples/plant.pcap.gz", "--model", folder)
+    assert (done.returncode, "its arrays cannot be read" in done.stderr) == (1, True)
