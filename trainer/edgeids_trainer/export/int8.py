@@ -31,13 +31,27 @@ def convert(model: Any, typical: NDArray[np.float32]) -> bytes:
         return (folder / "model.tflite").read_bytes()
 
 
+def _without_reverse(layer: Any, *inputs: Any, **options: Any) -> Any:
+    """Calls a layer, but turns a BiLSTM's backward half round with a slice.
+
+    The converter may give REVERSE_V2 an output scale that differs from its input's, and the kernel only copies bytes.
+    """
+    import keras
+
+    if isinstance(layer, keras.layers.Bidirectional) and layer.return_sequences:
+        return keras.layers.Concatenate()([layer.forward_layer(*inputs), layer.backward_layer(*inputs)[:, ::-1]])
+    return layer(*inputs, **options)
+
+
 def convert_saved(folder: Path) -> None:
     """From model.keras and typical.npy to model.tflite, in this process."""
     import keras
     import tensorflow as tf
 
     typical = np.load(folder / "typical.npy")
-    keras.saving.load_model(folder / "model.keras", compile=False).export(folder / "saved", verbose=False)
+    model = keras.saving.load_model(folder / "model.keras", compile=False)
+    model = keras.models.clone_model(model, clone_function=lambda layer: layer, call_function=_without_reverse)
+    model.export(folder / "saved", verbose=False)
     converter = tf.lite.TFLiteConverter.from_saved_model(str(folder / "saved"))
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     converter.representative_dataset = lambda: ([typical[at : at + 1]] for at in range(len(typical)))
