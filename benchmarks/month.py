@@ -116,8 +116,8 @@ def main() -> None:
     print(f"\n{last['stats']['decoder']['pkts']:,} packets; a baseline of {stored / 1e6:.1f} MB")
     print(f"notices: {dict(notices)}\n{len(alerts)} false alerts")
     for alert in alerts[:40]:
-        role = act_of.get(alert.get("src_ip") or alert.get("dest_ip"))
-        print(alert["timestamp"][:16], role, alert["alert"]["signature"], alert["alert"]["context"]["explanation"])
+        role, context = act_of.get(alert.get("src_ip") or alert.get("dest_ip")), alert["alert"]["context"]
+        print(alert["timestamp"][:16], role, context["confidence"], alert["alert"]["signature"], context["explanation"])
 
 
 if __name__ == "__main__":

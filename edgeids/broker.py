@@ -220,6 +220,7 @@ class Connection:
 
     def close(self) -> None:
         self._client.disconnect()
+        self._client.reinitialise()  # closes its sockets, which would otherwise wait for the garbage collector
 
 
 def _own_end(family: int, address: Any) -> tuple[str, int]:

@@ -1,6 +1,7 @@
 """No alert is lost: not to a dead broker, a killed daemon, a full disk or a damaged file."""
 
 import json
+import os
 import random
 import socket
 import sqlite3
@@ -73,6 +74,19 @@ def test_publishing_resumes_when_the_broker_restarts_and_nothing_is_sent_twice_a
         raise_alerts(plant, 3, 1)
         wait_for(lambda: len(heard(messages)) == 4)
     assert len({message.payload for message in messages}) == len(messages)
+
+
+def test_reconnecting_leaves_no_socket_open(plant, broker):
+    def open_files():
+        daemon.wait(lambda status: status["broker"]["connected"])
+        return len(os.listdir(f"/proc/{daemon.process.pid}/fd"))  # noqa: PTH208
+
+    with plant.daemon("--mqtt", broker.url) as daemon:
+        before = open_files()
+        for _ in range(6):
+            daemon.reload()
+            open_files()
+        wait_for(lambda: open_files() <= before, 10)
 
 
 def test_an_alert_that_the_broker_refuses_stays_in_the_outbox(plant):

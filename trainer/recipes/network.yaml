@@ -2,7 +2,7 @@
 name: network
 seed: 1
 normal_weight: 2
-false_alert_budget: 0.002  # of the held-out innocent scenes, most of which are made to look guilty
+false_alert_budget: 0.005  # of the held-out innocent scenes, most of which are made to look guilty
 lowest_threshold: 0.8
 
 network:
