@@ -19,7 +19,7 @@ lint: .venv/tools
 	$(BIN)/mypy edgeids trainer/edgeids_trainer
 	PYTHONPATH=trainer $(BIN)/lint-imports --no-cache
 
-benchmark: .venv/installed
+benchmark: .venv/installed .venv/tools
 	$(BIN)/python benchmarks/compare.py
 
 # These need root for the lab, and EDGEIDS_CORPUS for the public captures. See docs/training.md.

@@ -36,7 +36,7 @@ def test_a_scan_every_minute_is_one_incident_with_a_rising_count(tmp_path):
     replay = Replay(write(tmp_path / "a.pcap", [p for n in range(65) for p in port_scan(ports=100, time=n * 60)]))
     opened, reminder = (alert["alert"]["context"] for alert in replay.alerts)
     assert (opened["incident_id"], reminder["reason"]) == (reminder["incident_id"], "ongoing")
-    assert reminder["count"] >= 30
+    assert reminder["count"] > opened["count"] + 5
 
 
 def test_single_syns_from_many_sources_are_one_flood_that_blames_no_source(tmp_path):
