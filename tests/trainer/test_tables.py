@@ -55,7 +55,7 @@ def test_the_audit_names_a_known_leak_that_is_left_out(tmp_path, name, file, lea
     (tmp_path / "part.csv").write_bytes(b"".join(lines[::10]))
     output = train("audit", "--dataset", name, "--data", tmp_path)
     assert any(line.startswith(f"`{leak}` alone") and line.endswith("it is left out") for line in output.splitlines())
-    assert "still a feature" not in output
+    assert "still a feature" not in output and "grouped by class" in output
 
 
 def test_edge_iiotsets_two_spellings_of_zero_are_one_value(tmp_path):

@@ -1,8 +1,8 @@
 # Two branches, CNN and LSTM, each with attention. `--set network.variant=N` gives row N of the paper's Table I.
-# The paper gives no layer sizes and no scaling; those here are ours.
+# The paper gives no layer sizes and no scaling; those here are ours. Quantiles keep close values apart in int8.
 name: lstm-cnn-attention
 
-preparation: {encoding: ordinal, steps: [log, z-score], smote: 20000, class_weights: 1}
+preparation: {encoding: ordinal, steps: [quantile, z-score], smote: 20000, class_weights: 1}
 network:
   architecture: lstm-cnn-attention
   variant: 9

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgeids.text import counted, printable
 from edgeids_trainer.cli.options import add_table, table_from
-from edgeids_trainer.tables.audit import audit, duplicates
+from edgeids_trainer.tables.audit import audit, duplicates, is_grouped
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,6 +26,8 @@ def run(options: Namespace) -> int:
     for column, telltale in found.items():
         cure = "it is left out" if column in table.leaks else "only by how it spells numbers, which is evened out"
         print(printable(f"{telltale}: {'it is still a feature' if column in left else cure}"))
+    if is_grouped(table):
+        print("The rows are grouped by class, so a window of neighbours tells more than its last row would")
     if not found:
         print("No column gives the label away on its own")
     return 0

@@ -18,7 +18,7 @@ from edgeids_trainer.evaluation.metrics import TITLES, measure
 from edgeids_trainer.evaluation.plots import draw_sheet
 from edgeids_trainer.fitting import fit
 from edgeids_trainer.recipe import ModelRecipe
-from edgeids_trainer.tables.audit import audit, duplicates
+from edgeids_trainer.tables.audit import audit, duplicates, is_grouped
 from edgeids_trainer.tables.protocols import Split, split
 
 PROTOCOLS = {"paper_protocol": "paper's protocol", "clean": "clean"}
@@ -74,6 +74,8 @@ def run(options: Namespace) -> int:
         print(printable(f"Identifiers, left out{' of the clean run' * options.keep_leaks}: {', '.join(table.leaks)}"))
     for telltale in audit(table):
         warn(str(telltale))
+    if recipe.preparation.window > 1 and is_grouped(table):
+        warn("the rows are grouped by class; unless that is their order in time, windows flatter both protocols")
     results = {}
     with workers(options.cluster, options.jobs), checkpoints(out, recipe, rows, options.keep_leaks) as keep:
         for key, title in PROTOCOLS.items():

@@ -32,7 +32,9 @@ TYPICAL_WINDOWS = 1500
 def _agreement(agrees: Callable[[Rows], NDArray[np.bool_]], problem: Problem, seed: int) -> dict[str, float]:
     share = np.concatenate([agrees(part) for part in in_parts(problem.checking_rows(CHECKED_ROWS, seed))]).mean()
     if share < LEAST_AGREEMENT:
-        raise InputError(f"the export agrees with its source on only {share:.2%} of windows; nothing was written")
+        cure = ". Values that int8 cannot tell apart are the usual cause: add `quantile` to preparation.steps"
+        cure = cure if problem.kind == "table" else ""
+        raise InputError(f"the export agrees with its source on only {share:.2%} of windows; nothing was written{cure}")
     return {"export_agreement": round(float(share), 4)}
 
 

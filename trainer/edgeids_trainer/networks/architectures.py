@@ -55,8 +55,13 @@ def _bilstm(units: int, sequences: bool = True) -> layers.Layer:
     return layers.Bidirectional(_lstm(units, sequences))
 
 
-def _convolution(filters: int) -> layers.Layer:
-    return layers.Conv1D(filters, 3, padding="same", activation="relu")
+def _convolution(filters: int, activation: str = "relu") -> layers.Layer:
+    return layers.Conv1D(filters, 3, padding="same", activation=activation)
+
+
+def _normalised(steps: Tensor) -> Tensor:
+    """The usual epsilon would blow up a quiet channel thirty times, and int8's rounding with it."""
+    return layers.BatchNormalization(momentum=0.9, epsilon=0.1)(steps)
 
 
 def _pooled(steps: Tensor) -> Tensor:
@@ -73,10 +78,10 @@ def _sequence(window: Tensor, recipe: NetworkRecipe) -> Tensor:
     return layers.Reshape((recipe.steps, width))(padded)
 
 
-def _self_attention(steps: Tensor) -> Tensor:
-    """Scaled dot-product attention."""
+def _self_attention(steps: Tensor, bound: str | None = "tanh") -> Tensor:
+    """Scaled dot-product attention. Unless `steps` are bounded, queries and keys must be, or int8 loses the weights."""
     width = steps.shape[-1]
-    query, value, key = (layers.Dense(width)(steps) for _ in range(3))
+    query, value, key = (layers.Dense(width, activation)(steps) for activation in (bound, None, bound))
     return layers.Add()([steps, layers.Attention()([layers.Rescaling(width**-0.5)(query), value, key])])
 
 
@@ -93,7 +98,7 @@ def cnn_bilstm_attention(window: Tensor, recipe: NetworkRecipe) -> Body:
 
 def cnn_ah_bilstm(window: Tensor, recipe: NetworkRecipe) -> Body:
     steps = _pooled(_convolution(recipe.filters)(_sequence(window, recipe)))
-    steps = _self_attention(_bilstm(recipe.lstm_units)(_bilstm(recipe.lstm_units)(steps)))
+    steps = _self_attention(_bilstm(recipe.lstm_units)(_bilstm(recipe.lstm_units)(steps)), bound=None)
     return Body(layers.Dense(recipe.dense_units, activation="relu")(layers.Dropout(recipe.dropout)(_flat(steps))))
 
 
@@ -105,19 +110,18 @@ def _flat(steps: Tensor) -> Tensor:
 def lstm_cnn_attention(window: Tensor, recipe: NetworkRecipe) -> Body:
     variant, sequence, branches = VARIANTS[recipe.variant], _sequence(window, recipe), []
     if variant.cnn:
-        steps = _convolution(recipe.filters)(_convolution(recipe.filters)(sequence))
-        steps = layers.BatchNormalization(momentum=0.9)(steps)
+        steps = _normalised(_convolution(recipe.filters, "relu6")(_convolution(recipe.filters, "relu6")(sequence)))
         branches.append(layers.Dropout(recipe.dropout)(steps) if variant.dropout else steps)
     if variant.lstm:
         steps = _lstm(recipe.lstm_units)(_lstm(recipe.lstm_units)(sequence))
-        branches.append(layers.BatchNormalization(momentum=0.9)(steps))
+        branches.append(_normalised(steps))
     if variant.attention == "each":
         branches = [_self_attention(branch) for branch in branches]
     steps = layers.Concatenate()(branches) if len(branches) > 1 else branches[0]
     steps = _pooled(steps) if variant.pooling else steps
     hidden = _flat(_self_attention(steps) if variant.attention == "joined" else steps)
     for _ in range(variant.dense_layers - 1):
-        hidden = layers.Dense(recipe.dense_units, activation="relu")(hidden)
+        hidden = layers.Dense(recipe.dense_units, activation="relu6")(hidden)
     return Body(hidden)
 
 

@@ -38,3 +38,10 @@ def audit(table: Table) -> list[Telltale]:
 def duplicates(table: Table) -> float:
     """The share of rows that repeat an earlier one."""
     return 1 - len(np.unique(table.row_keys(table.labels))) / len(table.labels)
+
+
+def is_grouped(table: Table) -> bool:
+    """Whether rows come in runs of normal and of attack, so that a row's neighbours tell its label."""
+    is_attack = table.labels > 0
+    by_chance = 2 * is_attack.mean() * (1 - is_attack.mean())
+    return bool((is_attack[1:] != is_attack[:-1]).mean() < (1 - GIVEN_AWAY) * by_chance)
