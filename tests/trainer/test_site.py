@@ -21,12 +21,12 @@ POLL = bytes.fromhex("0001 0000 0006 01 03 0064 000a")
 SMALL = "--set", "network.epochs=12", "--set", "network.batch=32"
 
 
-def polling(seconds=300):
+def polling(seconds=1200):
     packets = []
-    for master in 1, 2, 3:
+    for master in range(1, 7):
         session = Session(f"10.0.0.{master}", "10.0.0.9", 502)
-        for _ in range(seconds // 2):
-            session.ask(POLL).answer(POLL[:5] + b"\x05\x01\x03\x02\0\0").wait(2)
+        for _ in range(seconds // 6):
+            session.ask(POLL).answer(POLL[:5] + b"\x05\x01\x03\x02\0\0").wait(6)
         packets += session.packets
     return packets
 
@@ -64,7 +64,7 @@ def telemetry(tmp_path_factory):
 
 
 def test_usual_traffic_is_silent_and_a_change_that_is_no_attack_is_a_notice(traffic, tmp_path):
-    write(tmp_path / "usual.pcap", polling(400))
+    write(tmp_path / "usual.pcap", polling(1500))
     usual = Replay(tmp_path / "usual.pcap", "--model", traffic / "model")
     assert (usual.records, usual.counters["novelty"]["windows_judged"] > 100) == ([], True)
 
