@@ -5,7 +5,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from edgeids.decode import layers
-from edgeids.decode.links import skip
+from edgeids.decode.links import shim, skip
 from edgeids.decode.octets import be16, byte
 from edgeids.decode.packet import INVALID, IP, Packet
 
@@ -16,10 +16,21 @@ GRE_CHECKSUM: Final = 0x8000
 GRE_ROUTING: Final = 0x4000
 GRE_KEY: Final = 0x2000
 GRE_SEQUENCE: Final = 0x1000
+GRE_ACKNOWLEDGEMENT: Final = 0x0080  # only in PPTP (RFC 2637)
 
 
 def _is_carried(layer: i64) -> bool:
     return layer in (layers.IPV4, layers.IPV6, layers.ETHERNET, layers.MPLS)
+
+
+def _over_pptp(packet: Packet, header: i64) -> i64:
+    """What is encrypted, or only keeps the link up, counts for the outer hosts."""
+    start = packet.start
+    inside = shim(packet, skip(packet, header, layers.PPP))
+    if not _is_carried(inside):
+        packet.start = start
+        return IP
+    return inside
 
 
 def gre(packet: Packet) -> i64:
@@ -28,12 +39,14 @@ def gre(packet: Packet) -> i64:
     if at + 4 > packet.end:
         return IP
     flags, inside = be16(data, at), be16(data, at + 2)
-    if flags & (GRE_ROUTING | 7):  # source routes, or PPTP's version
+    if flags & (GRE_ROUTING | 6):  # source routes, or a version after PPTP's
         return IP
     size: i64 = 4
     size += 4 if flags & GRE_CHECKSUM else 0
     size += 4 if flags & GRE_KEY else 0
     size += 4 if flags & GRE_SEQUENCE else 0
+    if inside == layers.PPP:
+        return _over_pptp(packet, size + (4 if flags & GRE_ACKNOWLEDGEMENT else 0))
     if inside == layers.ERSPAN_2:  # type I has neither a sequence number nor a header
         return skip(packet, size + (8 if flags & GRE_SEQUENCE else 0), layers.ETHERNET)
     if inside == layers.ERSPAN_3:

@@ -45,7 +45,7 @@ def innermost(layers, values):
     """tshark lists every layer's values, and goes on into what an ICMP error quotes."""
     layers = layers[: min([n for n, layer in enumerate(layers) if layer.startswith("icmp")], default=len(layers))]
     version = next((layer for layer in reversed(layers) if layer in ("ip", "ipv6")), None)
-    if version is None:
+    if version is None or "eth" in layers[len(layers) - layers[::-1].index(version) :]:  # a tunnelled frame with no IP
         return None, None
     pair = [values[f"{version}.{side}"][layers.count(version) - 1] for side in ("src", "dst")]
     addresses = tuple(None if ip_address(address).is_unspecified else str(ip_address(address)) for address in pair)
@@ -56,7 +56,7 @@ def innermost(layers, values):
 
 
 def test_addresses_and_ports_agree_with_tshark():
-    compared = 0
+    compared, differences = 0, {}
     for path in [*corpus("captures/formats").glob("*/*"), *corpus("captures/protocols").glob("*.pcap")]:
         theirs = [dict(zip(FIELDS, row, strict=True)) for row in tshark(path, *FIELDS)]
         theirs = [row for row in theirs if row["frame.encap_type"]]  # it also lists blocks that hold no packet
@@ -65,8 +65,10 @@ def test_addresses_and_ports_agree_with_tshark():
             if OTHER_LINKS & set(layers) or row["_ws.malformed"]:
                 continue
             ours = (addresses, ports) if result in (found.IP, found.FRAGMENT) else (None, None)
-            assert ours == innermost(layers, row), f"{path.name}, packet {number}"
+            if ours != innermost(layers, row):
+                differences.setdefault(path.name, (number, ours, innermost(layers, row), layers))
             compared += 1
+    assert not differences, str(differences)
     assert compared > 5000
 
 

@@ -173,7 +173,7 @@ def vary(clip: Packets, act: Act, actor: Place, rng: Random, retries: Packets | 
     if retries is not None and act.seconds and rng.random() < 0.15:
         clip = interrupt(clip, retries, rng)
 
-    routed, offset = act.routed or rng.random() < 0.25, rng.getrandbits(24)
+    routed, offset = rng.random() < act.routed, rng.getrandbits(24)
     stagger = log_uniform(rng, (0.001, max(min(clip["time"][-1], 60), 0.002)))
     down = rng.choice([0, 0, 0.03, 0.15]) if retries is not None and copies > 3 else 0
     parts = []

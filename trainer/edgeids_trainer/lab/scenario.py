@@ -46,7 +46,7 @@ class Act(Struct, frozen=True, forbid_unknown_fields=True):
     fan_out: Range = (1, 1)  # servers that it is done to at once
     fan_in: Range = (1, 1)  # clients that do it at once
     roam: bool = False  # each repeat goes to other hosts
-    routed: bool = False  # its targets are behind a router, so there is no ARP
+    routed: float = 0.25  # the chance that its targets are behind a router, so that there is no ARP
     forged: Range | None = None  # sources that its packets are given
     reflected: bool = False  # they come from a service's port
     to_group: bool = False  # it is broadcast or multicast

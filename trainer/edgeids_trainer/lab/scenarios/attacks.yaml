@@ -27,14 +27,14 @@
   pause: [5, 600]
 - name: host-sweep
   family: recon
-  weight: 3
+  weight: 4
   run:
     - nmap -n -sn -T5 --min-rate 300 --disable-arp-ping -P{E|P} {far}.1-{30..254}
     - nmap -n -sn -T5 --min-rate 300 --disable-arp-ping -P{S|A|U}{80|443|22|445|161|40125} {far}.1-{30..254}
     - nmap -n -sn -T5 --min-rate 300 --disable-arp-ping {far}.1-{30..254}
     - nmap -n -Pn -sS -T5 --min-rate 500 --disable-arp-ping -p {502|102,502,44818|445|80,443,22} {far}.1-254
     - fping -q -r {0|1} -t 100 -i 1 -g {far}.1 {far}.{30..254}
-  routed: true
+  routed: 0.65
   rate: [0.15, 40000]
 - name: arp-sweep
   family: recon
@@ -241,7 +241,7 @@
   run:
     - nmap -n -Pn -sS -T5 --min-rate 500 --max-retries 0 --disable-arp-ping -p {23|23,2323} {far}.1-254
     - nmap -n -Pn -sS -T5 --min-rate 500 --max-retries 0 --disable-arp-ping -p 23,2323,{80|8080|7547,8080} {far}.1-254
-  routed: true
+  routed: 1
   roam: true
   rate: [0.5, 2000]
   seconds: [10, 200]

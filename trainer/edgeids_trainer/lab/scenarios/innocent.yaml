@@ -98,7 +98,7 @@
     - script generic.poll size={2..300} reply={2..300} count=40 each={1|5|100} reset={0|1}
     - script generic.find_relay tries={1..6} count={3..30}
     - script web.poll count=40 paths={1..3} post={20..2000}
-  routed: true
+  routed: 1
   rate: [0.01, 3]
   seconds: [300, 5000]
   fan_out: [0.7, 6]
@@ -106,7 +106,7 @@
   run:
     - script generic.poll size={100..900} reply={200..9000} count={2..12} reset={0|1}
     - script generic.datagrams size=40 reply=48 count={1..4}
-  routed: true
+  routed: 1
   roam: true
   snap: 128
   rate: [0.1, 100]
