@@ -39,7 +39,8 @@ def _without_reverse(layer: Any, *inputs: Any, **options: Any) -> Any:
     import keras
 
     if isinstance(layer, keras.layers.Bidirectional) and layer.return_sequences:
-        return keras.layers.Concatenate()([layer.forward_layer(*inputs), layer.backward_layer(*inputs)[:, ::-1]])
+        halves = [layer.forward_layer(*inputs), layer.backward_layer(*inputs)[:, ::-1]]
+        return keras.layers.Concatenate(name=f"{layer.name}_halves")(halves)
     return layer(*inputs, **options)
 
 
