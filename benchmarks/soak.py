@@ -14,7 +14,6 @@ from itertools import cycle
 
 from costs import megabytes, open_files
 
-from support.broker import wait_for
 from support.network import GOOD_WRITE, MIRROR, Plant, exchange, repeating
 
 STEP_S = 5
@@ -59,7 +58,8 @@ def main() -> None:
                     threads = len(os.listdir(f"/proc/{pid}/task"))  # noqa: PTH208
                     held = f"{megabytes(pid):.1f} | {open_files(pid)} | {threads} | {stored:,.0f}"
                     print(f"| {step * STEP_S / 60:.0f} | {held} |", flush=True)
-            wait_for(lambda: not daemon.status()["faults"], 120)
+            # Nobody publishes on the topics that it subscribes to, and it rightly says so.
+            daemon.wait(lambda now: now["faults"].keys() <= {"telemetry"} and not now["counters"]["outbox"], 120)
             counters = daemon.status()["counters"]
             print(f"\n{steps // 4} of each upset;", {name: value for name, value in counters.items() if value})
 

@@ -1,16 +1,20 @@
 """Runs a full-int8 TFLite network with LiteRT. A classifier's output is one logit for each class."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
 from edgeids.models.bundle import Levels, Manifest, Scores
+
+with warnings.catch_warnings():  # on Python 3.10 it advises an upgrade, which a Jetson's owner cannot make
+    warnings.simplefilter("ignore", FutureWarning)
+    from ai_edge_litert.interpreter import Interpreter
 
 BATCH = 32  # fixed, since resizing costs more than padding
 
