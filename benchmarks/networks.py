@@ -11,6 +11,7 @@ from time import process_time
 
 import numpy as np
 
+from edgeids.catalogue import COLUMN, FEATURES, ROWS
 from edgeids.models import bundle
 from edgeids_trainer.datasets.examples import TEST, VALIDATION
 from edgeids_trainer.datasets.sources import find_examples
@@ -35,7 +36,8 @@ def microseconds(model: bundle.Bundle, levels: bundle.Levels) -> float:
 
 if __name__ == "__main__":
     windows, names = Windows(Path(sys.argv[1])), sys.argv[2:]
-    levels = windows.levels[windows.rows(VALIDATION)[:TIMED]]
+    levels = np.zeros((TIMED, ROWS, len(FEATURES)), np.uint8)  # the windows may lack the catalogue's newest features
+    levels[:, :, [COLUMN[name] for name in windows.index.features]] = windows.levels[windows.rows(VALIDATION)[:TIMED]]
     recipe = load_recipe("windows", WindowsRecipe, ["teach_unsigned=false"])
     captures = find_examples([Path(os.environ["EDGEIDS_CORPUS"], "captures/manifest.tsv")], recipe).only(TEST).captures
     times = {name: microseconds(bundle.load(name), levels) for name in names}
