@@ -1,6 +1,6 @@
 """Replays thirty days of an innocent plant, and reports its false alerts and what the process holds each day.
 
-    EDGEIDS_CORPUS=... python benchmarks/month.py LAB [--days 30] [--seed N] [-- REPLAY OPTIONS]
+    EDGEIDS_CORPUS=... python benchmarks/month.py LAB [--days 30] [--pause SECONDS] [--seed N] [-- REPLAY OPTIONS]
 
 LAB is what `edgeids-train lab` wrote. Each innocent act of its held-out plants gets hosts of its own, and recurs at
 random times, on new connections and at a pace that varies. A sensor publishes simulated values. The first week is
@@ -33,6 +33,7 @@ from support.telemetry import START, plant
 DAY = 86400
 PART = DAY // 8  # composed at a time
 RATE = 0.3  # packets a second from each role, on average
+MACHINE_PAUSE = 600  # the least mean pause of an act that the lab repeats
 SLOWER = 30  # the simulated sensor's seconds
 
 
@@ -48,8 +49,8 @@ def roles(lab: Path, rng: Random) -> Iterator[tuple[str, Packets]]:
                 yield act.name, vary(clip, act, new_place(rng), rng, None).packets
 
 
-def recurring(routine: Packets, rng: Random) -> Iterator[Packets]:
-    pause = min(max(len(routine) / RATE, 600), DAY / 2)
+def recurring(routine: Packets, shortest_pause: float, rng: Random) -> Iterator[Packets]:
+    pause = min(max(len(routine) / RATE, shortest_pause), DAY / 2)
     now = rng.uniform(0, pause)
     while True:
         again = routine.copy()
@@ -90,12 +91,19 @@ def main() -> None:
     parser.add_argument("lab", type=Path)
     parser.add_argument("replay", nargs="*", help="more options for `edgeids replay`")
     parser.add_argument("--days", type=int, default=30)
+    parser.add_argument(
+        "--pause",
+        type=float,
+        default=4 * 3600,
+        help="the least mean pause, in seconds, of a one-off act such as a mistyped password (default: 4 hours)",
+    )
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="default: a fresh one")
     options = parser.parse_intermixed_args()
     rng = Random(options.seed)
     cast = list(roles(options.lab, rng))
     act_of = {".".join(map(str, int(ip).to_bytes(4, "big"))): name for name, each in cast for ip in set(each["src"])}
-    streams = [*(recurring(routine, rng) for _, routine in cast), sensor(options.days, rng)]
+    streams = [recurring(each, MACHINE_PAUSE if acts()[name].seconds else options.pause, rng) for name, each in cast]
+    streams.append(sensor(options.days, rng))
     print(f"seed {options.seed}; {len(cast)} roles, {len(act_of):,} addresses\n")
     print("| day | MB | open files |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory() as name, Path(name, "eve.json").open("w+") as eve:
