@@ -100,6 +100,9 @@ class Parser:
         """Bytes were missed, or never seen. Whether this segment begins a message, so that parsing can go on."""
         return True
 
+    def miss(self, out: Observer, from_client: bool) -> None:
+        """Bytes were sent that the capture lacks."""
+
     def close(self, out: Observer) -> None:
         """The connection has ended."""
 

@@ -78,6 +78,10 @@ class HttpParser(Parser):
     def held(self) -> i64:
         return len(self.body)
 
+    def miss(self, out: Observer, from_client: bool) -> None:
+        if from_client and self.client.state != START_LINE:  # its end may well have been among them
+            self._finish(out, self.client)
+
     def resumes(self, data: bytes, start: i64, end: i64, from_client: bool) -> bool:
         (self.client if from_client else self.server).state = START_LINE
         return _is_request(data, start, end) if from_client else _is_response(data, start, end)

@@ -135,20 +135,22 @@ class Connection:
             return
         side.next = (sequence + size) & 0xFFFF_FFFF
         if ahead > 0:
-            self._miss(side, ahead)
+            self._miss(out, side, ahead)
         elif ahead < 0:
             at, size = min(at - ahead, end), size + ahead
         if at < end:
             self._deliver(out, side, data, at, end)
         if size > end - at:
-            self._miss(side, size - (end - at))
+            self._miss(out, side, size - (end - at))
 
-    def _miss(self, side: Direction, size: i64) -> None:
+    def _miss(self, out: Observer, side: Direction, size: i64) -> None:
         if size <= side.skip:
             side.skip -= size
         else:
             side.skip, side.in_step = 0, False
             self._keep(side, b"")
+            if self.parser is not None:
+                self.parser.miss(out, side.from_client)
 
     def _deliver(self, out: Observer, side: Direction, data: bytes, at: i64, end: i64) -> None:
         if side.skip:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from edgeids.protocols.facts import Malformed
 from support import corpus
 from support.packets import Session
-from support.traffic import Observed, tshark
+from support.traffic import Observed, pcap_of, timed, tshark
 
 CLIENT, SERVER = "10.0.0.1", "10.0.0.2"
 READ, WRITE = bytes.fromhex("0001 0000 0006 01 03 0064 000a"), bytes.fromhex("0002 0000 0006 01 05 0007 ff00")
@@ -95,6 +95,12 @@ def test_a_lost_segment_costs_only_its_own_messages():
     session = Session(CLIENT, SERVER, 502).ask(READ).ask(READ[:6]).ask(READ[6:]).ask(WRITE).answer(WRITE)
     del session.packets[4]
     assert [message.fields["function"] for message in Observed(session.packets).messages] == [3, 5, 5]
+
+
+def test_a_request_cut_by_the_snap_length_is_not_left_unfinished():
+    packets = sent(80, [b"GET / HTTP/1.1\r\nHost: hmi.plant.example\r\n\r\n"] * 3)
+    seen = Observed(pcap_of((time, data[:76]) for time, data in timed(packets)))
+    assert (seen.total(CLIENT, "http_requests"), seen.total(CLIENT, "http_unfinished")) == (3, 0)
 
 
 def test_invalid_coil_writes_do_not_hide_a_valid_one():
