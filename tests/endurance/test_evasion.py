@@ -6,7 +6,7 @@ from random import Random
 import pytest
 from scapy.layers.inet import fragment
 
-from support import Replay
+from support import Replay, confined
 from support.control import exchange, modbus, polling
 from support.packets import Session, port_scan
 from support.traffic import pcap_bytes, pcap_of, timed
@@ -27,7 +27,7 @@ def test_a_million_forged_sources_hide_neither_a_scan_nor_a_write(tmp_path, prof
     flood = [(110_000_000 + n * 20, syn[:26] + struct.pack("!I", ip) + syn[30:]) for n, ip in enumerate(sources)]
     real = polling(MASTER, PLC, 0, 140) + port_scan(time=118) + exchange(WRITER, PLC, 502, 125, WRITE)
     (tmp_path / "a.pcap").write_bytes(pcap_of(flood + timed(real)))
-    replay = Replay(tmp_path / "a.pcap", "--learn-for", 100, "--profile", profile)
+    replay = confined(tmp_path / "a.pcap", "--learn-for", 100, "--profile", profile)
     assert told(replay) == [(None, BROKER, "dos"), (SCANNER, PLC, "recon"), (WRITER, PLC, "ics-abuse")]
     assert replay.counters["flows_evicted"] > 900_000
     assert replay.counters["devices"] < 2048

@@ -13,18 +13,13 @@ from scapy.layers.l2 import Ether
 from edgeids.decode.packet import Packet
 from edgeids.features.device import Device
 from edgeids.features.flows import Flows
-from support import EDGEIDS, ROOT, Replay, corpus, require, run
+from support import EDGEIDS, ROOT, confined, corpus, run
 from support.control import connect, mqtt, string
 from support.packets import START, Session, frame, port_scan
 from support.traffic import PCAP_HEADER, pcap_of, timed
 
 CLIENT, SERVER = "10.0.0.1", "10.0.0.2"
 LATER_SCAN = timed(port_scan(time=100))
-
-
-def confined(path, *options):
-    require("prlimit")
-    return Replay(path, *options, prefix=["prlimit", f"--data={250 << 20}", "--cpu=20"])
 
 
 def survives(tmp_path, frames, *options):

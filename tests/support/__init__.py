@@ -60,3 +60,9 @@ class Replay:
         self.counters = last["stats"]["edgeids"]
         self.warnings = done.stderr
         assert self.counters["internal_faults"] == 0
+
+
+def confined(*arguments):
+    """A replay that may use little memory and CPU time."""
+    require("prlimit")
+    return Replay(*arguments, prefix=["prlimit", f"--data={250 << 20}", "--cpu=20"])
