@@ -17,9 +17,8 @@ from edgeids.baseline.replayed import replay_baseline
 from edgeids.config import Settings, load_settings
 from edgeids.errors import InputError
 from edgeids.exports.flows import flow_table
-from edgeids.features.traffic import Sizes, Traffic
 from edgeids.models import bundle
-from edgeids.pipeline import Pipeline, load_models
+from edgeids.pipeline import Pipeline, load_models, new_traffic
 from edgeids.sources.captures import Capture, find_captures
 
 __all__ = ["FEATURES", "CaptureWarning", "InputError", "Window", "alerts", "flows", "windows"]
@@ -82,8 +81,7 @@ def alerts(
 
 def windows(*captures: File, config: File | None = None, profile: str | None = None) -> Iterator[Window]:
     """The windows that a replay gives to its model."""
-    tables = _settings(config, profile).tables
-    traffic = Traffic(Sizes(tables.flows, tables.devices, tables.contacts), int.from_bytes(os.urandom(7), "big"))
+    traffic = new_traffic(_settings(config, profile))
 
     def ready() -> list[Window]:
         return [Window(one.time, one.ip, one.mac, bundle.as_levels([one.levels])[0]) for one in traffic.take()[0]]

@@ -45,15 +45,19 @@ def load_models(names: Iterable[str], settings: Settings) -> "tuple[Bundle, list
     return classifier, novelty or [load_novelty(str(folder)) for folder in settings.novelty]
 
 
+def new_traffic(settings: Settings) -> Traffic:
+    """With the configured tables, and a fresh secret for their hashes."""
+    tables = settings.tables
+    return Traffic(Sizes(tables.flows, tables.devices, tables.contacts), int.from_bytes(os.urandom(7), "big"))
+
+
 class Pipeline:
     def __init__(
         self, settings: Settings, bundle: Bundle, emit: Callable[[Record], None], baseline: "Baseline | None" = None
     ) -> None:
         self.settings = settings
         self.emit = emit
-        tables = settings.tables
-        secret = int.from_bytes(os.urandom(7), "big")
-        self.traffic = Traffic(Sizes(tables.flows, tables.devices, tables.contacts), secret)
+        self.traffic = new_traffic(settings)
         self.model = ModelDetector(bundle)
         self.detectors: list[Detector] = [self.model, ProtocolDetector()]
         self.site: BaselineDetector | None = None

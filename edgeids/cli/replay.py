@@ -16,7 +16,7 @@ from edgeids.decode.packet import Frames
 from edgeids.errors import InputError
 from edgeids.features.traffic import Traffic
 from edgeids.pipeline import Pipeline, load_models
-from edgeids.sources.captures import Capture, Warn, find_captures
+from edgeids.sources.captures import Capture, Warn, find_captures, warn_of_link_types
 from edgeids.sources.recordings import is_recording, open_recording
 from edgeids.text import counted, printable
 
@@ -158,8 +158,7 @@ def _play(
 
 
 def _warn_of_blind_spots(traffic: Traffic, warn: Warn) -> None:
-    for link_type, packets in traffic.unsupported.items():
-        warn(f"{counted(packets, 'packet')} of link type {link_type} could not be examined: it is not supported")
+    warn_of_link_types(traffic.unsupported, warn)
     if traffic.faults:
         warn(
             f"{counted(int(traffic.faults), 'packet')} hit a fault in edgeids ({traffic.last_fault}); please report it"

@@ -1,6 +1,5 @@
 """An inventory where there is no baseline to keep one: a baseline in memory that never ends its learning."""
 
-import os
 from collections import deque
 from collections.abc import Iterable
 from math import inf
@@ -10,7 +9,8 @@ from edgeids.baseline.store import Store
 from edgeids.config import Settings
 from edgeids.detectors.base import Observations
 from edgeids.detectors.baseline import BaselineDetector
-from edgeids.features.traffic import Sizes, Traffic
+from edgeids.features.traffic import Traffic
+from edgeids.pipeline import new_traffic
 from edgeids.sources.captures import Capture
 
 
@@ -26,8 +26,7 @@ class Census:
 
 
 def census(captures: Iterable[Capture], settings: Settings) -> Store:
-    tables = settings.tables
-    traffic = Traffic(Sizes(tables.flows, tables.devices, tables.contacts), int.from_bytes(os.urandom(7), "big"))
+    traffic = new_traffic(settings)
     taker = Census(settings, traffic)
     for capture in captures:
         for frames in capture:

@@ -9,8 +9,7 @@ from edgeids.decode.addresses import MAPPED, ip_text
 from edgeids.decode.packet import SECOND
 from edgeids.exports.meter import BATCH, Flow, Meter
 from edgeids.exports.tables import Row, Table
-from edgeids.sources.captures import Capture, Warn
-from edgeids.text import counted
+from edgeids.sources.captures import Capture, Warn, warn_of_link_types
 
 MAX_FLOWS = 250_000  # begun within two minutes
 LABEL = "NeedManualLabel"
@@ -86,8 +85,7 @@ def _batches(captures: Iterable[Capture], warn: Warn, most: int) -> Iterator[lis
                 yield from _ended(meter)
     meter.flush()
     yield from _ended(meter)
-    for link_type, packets in meter.unsupported.items():
-        warn(f"{counted(packets, 'packet')} of link type {link_type} could not be examined: it is not supported")
+    warn_of_link_types(meter.unsupported, warn)
     if meter.evicted:
         warn(
             f"over {most:,} flows began within two minutes, so {meter.evicted:,} were ended early, and any of those "

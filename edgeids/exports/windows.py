@@ -23,7 +23,7 @@ from edgeids.errors import InputError
 from edgeids.exports.saved import FEWEST, INDEX, WINDOWS, Index, Sample
 from edgeids.models import bundle
 from edgeids.pipeline import Pipeline
-from edgeids.sources.captures import Capture, find_captures
+from edgeids.sources.captures import Capture, Warn, find_captures
 from edgeids.sources.recordings import Message, Recording, is_recording, open_recording
 from edgeids.telemetry import profile
 from edgeids.telemetry.sampler import Sampler
@@ -34,8 +34,6 @@ MAX_SIGNALS = 256
 MAX_SUSPECTS = 10_000
 SHORTEST_PERIOD_S = 1.0
 MOST_DRIFT = 0.1  # of its range; a signal that wandered further has not shown where it may go
-
-Warn = Callable[[str], None]
 
 
 class _Collector:

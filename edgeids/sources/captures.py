@@ -14,6 +14,7 @@ from edgeids.decode.packet import Frames, Packet
 from edgeids.errors import InputError
 from edgeids.sources.frames import pcap, pcapng
 from edgeids.sources.frames.records import Records
+from edgeids.text import counted
 
 CHUNK = 256 << 10
 STANDARD_INPUT = Path("-")
@@ -121,6 +122,11 @@ class Capture:
 
 class _DamageError(Exception):
     pass
+
+
+def warn_of_link_types(unsupported: dict[int, int], warn: Warn) -> None:
+    for link_type, packets in unsupported.items():
+        warn(f"{counted(packets, 'packet')} of link type {link_type} could not be examined: it is not supported")
 
 
 def _first_time(path: Path) -> int:
